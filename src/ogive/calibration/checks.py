@@ -1,0 +1,92 @@
+"""Checks on calibrated items."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ogive.calibration.item_statistics import ItemStatistics
+from ogive.data.responses import Sample
+from ogive.items.bank import ItemBank
+from ogive.items.item import Item
+from ogive.kernels.arrays import Flags, Floats, Ints
+from ogive.kernels.rows import crosstab
+from ogive.notices import Level, Notice, counted, listing, notice_about
+
+FLAT = 0.2
+PEOPLE_NEEDED = {1: 30, 2: 150, 3: 500}
+"""Persons an item, by whether its model has only locations, a slope too, or more than that."""
+
+
+def flat_items(bank: ItemBank) -> Flags:
+    """The measuring items whose slopes are near zero."""
+    return np.abs(bank.curves.discriminations) * bank.prior.sd < FLAT
+
+
+def check_items(bank: ItemBank, statistics: ItemStatistics, likelier: Mapping[str, str]) -> list[Notice]:
+    """Notices on the measuring items, of which `statistics` are the classical statistics."""
+    names = np.array([item.name for item in bank.measuring])
+    r, flat = np.nan_to_num(statistics.item_rest), flat_items(bank)
+    backwards = (r < -0.05) & (r * np.sqrt(statistics.n) < -2.5)
+    negative = np.where(np.isnan(bank.curves.discriminations), backwards, (bank.curves.discriminations < 0) & ~flat)
+    # Without a slope in the model, an item that others leave far behind shows in its correlation alone.
+    idle = np.isnan(bank.curves.discriminations) & (r + 2.5 / np.sqrt(statistics.n) < 0.35 * np.median(r))
+    keys = {item.name: "|".join(item.keys) for item in bank.items}
+    suspects = listing([f"{name} (keyed {keys[name]}, likelier {key})" for name, key in likelier.items()])
+    message = f"The key looks wrong for {suspects}: abler people prefer another answer. Check it before scores go out."
+    return [
+        *([Notice("suspect_key", message, tuple(likelier), Level.SERIOUS)] if likelier else []),
+        *notice_about(
+            (name for name in names[negative].tolist() if name not in likelier),
+            "negative_slope",
+            "Abler people do worse on {} (a negative slope). Check for a wrong key, or a reversed rating scale.",
+            Level.SERIOUS,
+        ),
+        *notice_about(
+            (name for name in names[(flat | idle) & ~negative].tolist() if name not in likelier),
+            "flat_slope",
+            "The slope of {} is near zero: it hardly tells people apart, and its difficulty means little.",
+        ),
+        *_identical(bank.measuring, statistics),
+        *_too_few(bank.measuring, statistics),
+    ]
+
+
+def _signatures(sample: Sample, offsets: Ints) -> Floats:
+    marks = np.random.default_rng(0).integers(1, 1 << 26, (len(sample.weights), 1)) * (sample.weights[:, None] > 0)
+    return crosstab(sample.rows, offsets, np.zeros(len(marks), np.int64), 1, marks.astype(np.float64))[0]
+
+
+def _alike(by_cell: Floats, offsets: Ints, among: Sequence[int]) -> list[list[int]]:
+    sets: dict[bytes, list[int]] = {}
+    for number in among:
+        sets.setdefault(by_cell[offsets[number] : offsets[number + 1]].tobytes(), []).append(number)
+    return [numbers for numbers in sets.values() if len(numbers) > 1]
+
+
+def _identical(items: Sequence[Item], statistics: ItemStatistics) -> list[Notice]:
+    """Items with the same answers, unless so few people differ on them that chance could explain it."""
+    offsets = statistics.offsets
+    varied = np.flatnonzero(statistics.n - np.maximum.reduceat(statistics.counts, offsets[:-1]) >= 4).tolist()
+    suspects = [number for numbers in _alike(statistics.sums, offsets, varied) for number in numbers]
+    sets = _alike(statistics.sample.sum(_signatures, offsets), offsets, suspects) if suspects else []
+    names = [[items[number].name for number in numbers] for numbers in sets]
+    message = (
+        f"These items have identical answers: {listing([' = '.join(own) for own in names])}. A column that is "
+        "there twice counts twice, and makes the test look more precise than it is."
+    )
+    return [Notice("identical_items", message, tuple(n for own in names for n in own), Level.SERIOUS)] if names else []
+
+
+def _too_few(items: Sequence[Item], statistics: ItemStatistics) -> list[Notice]:
+    kinds = {item.model: 1 + int((~item.model.located(2)).sum()) for item in items if item.model}
+    richest = max(kinds, key=kinds.__getitem__)
+    kind, typical = min(kinds[richest], 3), float(np.median(statistics.n))
+    if typical >= PEOPLE_NEEDED[kind]:
+        return []
+    simpler = "2pl" if kind == 3 and typical >= PEOPLE_NEEDED[2] else "rasch"
+    advice = f"Use the simpler --model {simpler}." if kind > 1 else "Treat the item estimates as rough."
+    message = (
+        f"A typical item was given to {counted(typical, 'person', 'people')}, but the {richest.name} model needs "
+        f"about {PEOPLE_NEEDED[kind]}. {advice}"
+    )
+    return [Notice("small_sample", message)]

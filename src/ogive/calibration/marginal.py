@@ -1,0 +1,228 @@
+"""Marginal maximum likelihood, for any mix of item models."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive import progress
+from ogive.calibration.groups import FENCE, Groups, densities
+from ogive.calibration.slots import Slots
+from ogive.data.blocks import Blocks
+from ogive.data.responses import Sample
+from ogive.items.curves import Curves
+from ogive.items.quadrature import Population, node_spacing, nodes_between, sharpness
+from ogive.kernels.arrays import Flags, Floats, Ints, spans, starts_of
+from ogive.kernels.maximise import Climb, Point
+from ogive.kernels.posterior import COUNTS, Packed, e_step, pack
+from ogive.kernels.rows import distinct, take
+
+TOLERANCE = 1e-6
+MOST_STEPS = 1000
+RUNAWAY_SLOPE = 12.0
+RUNAWAY_SD = 15.0
+
+
+class _Ready(NamedTuple):
+    packed: Packed
+    groups: Ints
+    weights: Floats
+    lengths: Ints
+    items: Ints
+
+
+class Expected(NamedTuple):
+    """The sums of an E-step: `counts` is cells by nodes, and `mass` groups by nodes."""
+
+    loglik: float
+    counts: Floats
+    mass: Floats
+
+
+def condensed(sample: Sample, n_groups: int) -> Sample:
+    """A sample with groups numbered from 0, in which alike persons are one row if the test is short."""
+    rows, weights, groups = sample.rows, sample.weights, sample.groups % n_groups
+    if len(rows.values) > 16 * len(weights) or not len(weights):
+        return Sample(rows, weights, groups)
+    label, first = distinct(rows)
+    merged = np.bincount(label * n_groups + groups, weights).astype(np.float64)
+    used = np.flatnonzero(merged)
+    return Sample(take(rows, first[used // n_groups]), merged[used], used % n_groups)
+
+
+def _ready(sample: Sample, offsets: Ints, n_groups: int) -> _Ready:
+    rows, weights, groups = condensed(sample, n_groups)
+    lengths = np.diff(rows.form_start)
+    longest = np.argsort(-lengths, kind="stable")[:32]
+    items = rows.form_items[spans(rows.form_start[longest], lengths[longest])]
+    return _Ready(pack(rows, offsets), groups, weights, lengths[longest], items)
+
+
+def _expect(block: _Ready, probability: Floats, prior: Floats, nodes: Floats) -> Expected:
+    found = e_step(block.packed, probability, prior, nodes, block.groups, block.weights, COUNTS)
+    return Expected(float(found.log_marginal @ block.weights), found.counts, found.mass)
+
+
+def _longest_forms(block: _Ready) -> tuple[Ints, Ints]:
+    return block.lengths, block.items
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """The marginal likelihood of a sample. Items with `priors` have their model's prior."""
+
+    sample: Blocks[Sample]
+    slots: Slots
+    groups: Groups
+    priors: Flags
+
+    @cached_property
+    def _blocks(self) -> Blocks[_Ready]:
+        return self.sample.derive(_ready, self.slots.curves.offsets, len(self.groups.sizes))
+
+    @cached_property
+    def _forms(self) -> tuple[Ints, Ints]:
+        lengths, items = self._blocks.join(_longest_forms)
+        return starts_of(lengths[lengths > 0])[:-1], items
+
+    def nodes(self, x: Floats, current: Floats | None = None) -> Floats:
+        """Nodes fine and wide enough at x: the `current` ones, if they still are."""
+        tail = x[self.slots.size :]
+        natural, pooled = self.groups.natural(tail), self.groups.pooled(tail)
+        means, sds = natural[:, 0], np.exp(natural[:, 1])
+        information = self.slots.at(x).information(pooled.probes)
+        starts, items = self._forms
+        best = np.add.reduceat(information[items], starts).max()
+        spacing = node_spacing(best, sharpness(information), sds.min())
+        low, high = (means - 6 * sds).min(), (means + 6 * sds).max()
+        wanted = nodes_between(low, high, spacing)
+        if current is None:
+            return wanted
+        wide = current[0] <= (means - 5.6 * sds).min() and current[-1] >= (means + 5.6 * sds).max()
+        fine = current[1] - current[0] <= 1.05 * max(spacing, wanted[1] - wanted[0])
+        return current if wide and fine and len(current) <= 2 * len(wanted) else wanted
+
+    def expect(self, x: Floats, nodes: Floats) -> Expected:
+        """The E-step."""
+        prior = densities(self.groups.natural(x[self.slots.size :]), nodes)[0]
+        return self._blocks.sum(_expect, self.slots.at(x).probabilities(nodes), prior, nodes)
+
+    def precisions(self, curves: Curves) -> list[tuple[Floats, Floats]]:
+        """For each family, the parameters' distances from their prior means, and the priors' precisions."""
+        out = []
+        for family in curves.families:
+            mean, precision = family.model.prior(family.n_categories)
+            out.append((family.params - mean, self.priors[family.index, None] * precision))
+        return out
+
+    def common_errors(self, x: Floats) -> list[Floats]:
+        """One standard error of the origin and of the unit, as each moves the item parameters.
+
+        These are the directions in which EM crawls. Adding them to its step is parameter expansion.
+        """
+        curves, n = self.slots.at(x), self.groups.sizes.sum()
+        sd = self.groups.pooled(x[self.slots.size :]).sd
+        origin = [] if self.groups.free_mean else [self.slots.direction(curves, sd / np.sqrt(n), 0.0)]
+        return origin + ([] if self.groups.free_sd else [self.slots.direction(curves, 0.0, 1 / np.sqrt(2 * n))])
+
+    def evaluate(self, x: Floats, nodes: Floats) -> Point:
+        """The log-likelihood with any priors, its gradient, and a step like that of expanded EM."""
+        slots, curves, tail = self.slots, self.slots.at(x), x[self.slots.size :]
+        probability, (prior, group_scores) = (curves.probabilities(nodes), densities(self.groups.natural(tail), nodes))
+        found = self._blocks.sum(_expect, probability, prior, nodes)
+        value, gradients, blocks = found.loglik, [], []
+        for family, (distance, precision) in zip(curves.families, self.precisions(curves), strict=True):
+            cells, width = curves.cells(family), distance.shape[1]
+            scores = family.model.gradients(family.params, nodes).reshape(len(cells), width, -1)
+            counts = found.counts[cells]
+            gradients.append((scores @ counts.reshape(len(cells), -1, 1))[:, :, 0] - precision * distance)
+            expected = (counts.sum(axis=1, keepdims=True) * probability[cells]).reshape(len(cells), 1, -1)
+            blocks.append((scores * expected) @ scores.transpose(0, 2, 1) + precision[:, :, None] * np.eye(width))
+            value -= 0.5 * float((precision * distance**2).sum())
+        gradient, information = slots.gather(gradients), np.zeros((0, 0))
+        if len(tail):
+            jacobian, excess = self.groups.jacobian(tail), self.groups.excess(tail)
+            natural = (group_scores @ found.mass[:, :, None]).reshape(-1)
+            gradient = np.concatenate([gradient, jacobian @ natural - FENCE * excess])
+            value -= 0.5 * FENCE * float(excess @ excess)
+            own = ((group_scores**2 @ prior[:, :, None])[:, :, 0] * self.groups.sizes[:, None]).reshape(-1)
+            information = jacobian * own @ jacobian.T + np.diag(FENCE * (excess != 0) + 1e-8)
+        parts = cache(lambda: (slots.solver(blocks, gradient), self.common_errors(x)))
+
+        def solve(vector: Floats) -> Floats:
+            (solve_items, common), head = parts(), vector[: slots.size]
+            step = solve_items(head) + sum(error * (error @ head) for error in common)
+            return np.concatenate([step, np.linalg.solve(information, vector[slots.size :])]) if len(tail) else step
+
+        return Point(x, value, gradient, solve, found.loglik)
+
+
+@dataclass(frozen=True, eq=False)
+class MarginalFit:
+    """A maximum of the likelihood. `held` items got a prior because their slopes had no finite estimate."""
+
+    likelihood: Likelihood
+    x: Floats
+    nodes: Floats
+    loglik: float
+    converged: bool
+    steps: int
+    held: Flags
+
+    @cached_property
+    def curves(self) -> Curves:
+        """The fitted curves."""
+        return self.likelihood.slots.at(self.x)
+
+    @property
+    def population(self) -> Population:
+        """The population of all groups together."""
+        return self.likelihood.groups.pooled(self.x[self.likelihood.slots.size :])
+
+    @property
+    def natural(self) -> Floats:
+        """Groups by 2: the mean and log SD."""
+        return self.likelihood.groups.natural(self.x[self.likelihood.slots.size :])
+
+
+def fit_marginal(
+    sample: Blocks[Sample], start: Curves, population: Population, fixed: Flags, priors: Flags, sizes: Floats
+) -> MarginalFit:
+    """Maximise the likelihood from some start values, for groups of these sizes.
+
+    Fixed items set the origin and unit. Without them the pooled mean is 0, and so is the log SD unless
+    a Rasch item sets the unit.
+    """
+    slots = Slots.of(start, fixed)
+    anchored = bool(fixed.any())
+    groups = Groups(sizes, anchored, anchored or any(family.model.rasch for family in start.families))
+    likelihood = Likelihood(sample, slots, groups, priors & ~fixed)
+    x = first = np.concatenate([slots.vector(slots.curves), groups.start(population)])
+    nodes, held = likelihood.nodes(x), np.zeros(start.n_items, bool)
+
+    def evaluate(at: Floats) -> Point:
+        with np.errstate(all="ignore"):
+            return likelihood.evaluate(at, nodes)
+
+    climb = Climb(evaluate(x))
+    while climb.steps < MOST_STEPS:
+        before = climb.steps
+        climb.run(evaluate, TOLERANCE, min(max(before, 3), 8))
+        progress.report(f"Calibrating: step {climb.steps}, log-likelihood {climb.point.plain:,.2f}")
+        x = climb.point.x
+        sd = groups.pooled(x[slots.size :]).sd
+        runaway = (np.abs(slots.at(x).discriminations) * sd > RUNAWAY_SLOPE) & ~fixed & ~likelihood.priors
+        if sd > RUNAWAY_SD:
+            break
+        if runaway.any():
+            held |= runaway
+            likelihood = replace(likelihood, priors=likelihood.priors | runaway)
+            nodes = likelihood.nodes(first)
+            climb = Climb(evaluate(first), climb.steps + 1)
+        elif (better := likelihood.nodes(x, nodes)) is not nodes:
+            nodes = better
+            climb.point, climb.converged, climb.steps = evaluate(x), False, max(climb.steps, before + 1)
+        elif climb.converged or climb.stuck:
+            break
+    return MarginalFit(likelihood, climb.point.x, nodes, climb.point.plain, climb.converged, climb.steps, held)

@@ -1,0 +1,104 @@
+"""Standard errors of marginal estimates, from the observed information."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.calibration.groups import FENCE, densities
+from ogive.calibration.marginal import Expected, MarginalFit, condensed
+from ogive.calibration.slots import WHOLE_MATRIX, invert
+from ogive.data.responses import Sample, thinned
+from ogive.items.curves import Family
+from ogive.kernels.arrays import Floats, Ints, starts_of
+from ogive.kernels.information import add_missing_information
+from ogive.kernels.posterior import COUNTS, DENSITIES, e_step, pack
+
+
+class _Tables(NamedTuple):
+    offsets: Ints
+    probability: Floats
+    prior: Floats
+    nodes: Floats
+    score: Floats
+    score_start: Ints
+    parameter_start: Ints
+    group_score: Floats
+    shape: tuple[int, int]
+
+
+def _missing(sample: Sample, tables: _Tables, stride: int) -> tuple[Expected, Floats]:
+    rows, weights, groups = condensed(thinned(sample, stride), len(tables.prior))
+    packed = pack(rows, tables.offsets)
+    found = e_step(packed, tables.probability, tables.prior, tables.nodes, groups, weights, COUNTS | DENSITIES)
+    out, order = np.zeros(tables.shape), np.argsort(rows.form, kind="stable")
+    arguments = tables.score, tables.score_start, tables.parameter_start, tables.group_score
+    add_missing_information(rows, order, found.densities, groups, weights, *arguments, out)
+    return Expected(0.0, found.counts, found.mass), out
+
+
+def _complete(family: Family, counts: Floats, nodes: Floats) -> Floats:
+    """Each item's information if theta were known, from differences of its gradient."""
+    model, params = family.model, family.params
+    columns = [
+        np.einsum("ipkq,ikq->ip", model.gradients(params - s, nodes) - model.gradients(params + s, nodes), counts)
+        for s in 1e-4 * np.eye(params.shape[1])
+    ]
+    hessian = np.stack(columns, axis=2) / 2e-4
+    return np.asarray(hessian + hessian.transpose(0, 2, 1)) / 2
+
+
+def marginal_covariances(fit: MarginalFit, stride: int = 1) -> tuple[list[Floats], Floats]:
+    """The covariance of each item's parameters, by family, and the SEs of `fit.natural`.
+
+    The information is found from every `stride`th person.
+    """
+    likelihood, curves, nodes = fit.likelihood, fit.curves, fit.nodes
+    slots, tail, n_groups = likelihood.slots, fit.x[likelihood.slots.size :], len(fit.natural)
+    n_listed, widths = int(slots.item_starts[-1]), np.diff(slots.item_starts)
+    whole = n_listed <= WHOLE_MATRIX
+    score_start = starts_of(widths * (curves.top + 1))
+    score = np.empty((score_start[-1], len(nodes)))
+    for family in curves.families:
+        own = family.model.gradients(family.params, nodes).transpose(0, 2, 1, 3)
+        own = own.reshape(len(family.index), -1, len(nodes))
+        score[score_start[family.index, None] + np.arange(own.shape[1])] = own
+    prior, natural_score = densities(fit.natural, nodes)
+    jacobian = likelihood.groups.jacobian(tail).reshape(len(tail), n_groups, 2)
+    group_score = np.ascontiguousarray(jacobian.transpose(1, 0, 2) @ natural_score)[:, : len(tail) * whole].copy()
+    shape = (n_listed + len(tail),) * 2 if whole else (n_listed, int(widths.max()))
+    tables = _Tables(
+        curves.offsets,
+        curves.probabilities(nodes),
+        prior,
+        nodes,
+        score,
+        score_start,
+        slots.item_starts,
+        group_score,
+        shape,
+    )
+    found, missing = likelihood.sample.sum(_missing, tables, stride)
+    blocks = [
+        _complete(family, found.counts[curves.cells(family)], nodes)
+        + precision[:, :, None] * np.eye(precision.shape[1])
+        for family, (_, precision) in zip(curves.families, likelihood.precisions(curves), strict=True)
+    ]
+    if not whole:
+        own = [block - missing[listed, : listed.shape[1]] for block, listed in zip(blocks, slots.listed(), strict=True)]
+        return slots.approximate_blocks(own, likelihood.common_errors(fit.x)), np.full((n_groups, 2), np.nan)
+    information = -missing
+    for block, listed in zip(blocks, slots.listed(), strict=True):
+        information[listed[:, :, None], listed[:, None, :]] += block
+    fences = np.diag(FENCE * (likelihood.groups.excess(tail) != 0))
+    complete = _group_information(fit.natural, nodes, found.mass)
+    information[n_listed:, n_listed:] += np.einsum("agi,gij,bgj->ab", jacobian, complete, jacobian) + fences
+    covariance = invert(slots.fold(information))
+    flat = jacobian.reshape(len(tail), 2 * n_groups)
+    variances = (flat * (covariance[slots.size :, slots.size :] @ flat)).sum(axis=0).reshape(n_groups, 2)
+    return slots.own_blocks(covariance), np.sqrt(np.where(variances > 1e-16, variances, np.nan))
+
+
+def _group_information(natural: Floats, nodes: Floats, mass: Floats) -> Floats:
+    """Each group's information on its mean and log SD if theta were known."""
+    changes = [densities(natural - s, nodes)[1] - densities(natural + s, nodes)[1] for s in 1e-5 * np.eye(2)]
+    return np.concatenate([change @ mass[:, :, None] for change in changes], axis=2) / 2e-5

@@ -1,0 +1,1 @@
+"""Reading tables, keying answers, and blocks of responses."""

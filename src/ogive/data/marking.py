@@ -1,0 +1,116 @@
+"""Marking: sheets and rules in, blocks of scores out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ogive.data.blocks import Size
+from ogive.data.responses import Block
+from ogive.data.rules import ANSWER, EMPTY, MISSING, OMITTED, Rules
+from ogive.data.sheets import MOST_LABELS, Sheet
+from ogive.data.survey import numbers_of
+from ogive.kernels.arrays import Bytes, Flags, Ints, starts_of
+from ogive.kernels.rows import DROP, Rows, recode, totals, trailing
+
+
+class _Marked(NamedTuple):
+    persons: pl.DataFrame
+    scores: Rows
+    reached: Rows | None
+    answers: Rows | None
+
+
+@dataclass(frozen=True, eq=False)
+class Marker:
+    """`on_form` is named forms by items, or one row of True. `options` are the labels kept for key checks."""
+
+    rules: Rules
+    groups: tuple[str, ...]
+    forms: tuple[str, ...]
+    on_form: Flags
+    options: tuple[str, ...]
+    not_reached: bool
+    weight_scale: float
+
+    def block(self, sheets: Iterable[Sheet]) -> tuple[Block, Size]:
+        """One block from a run of sheets."""
+        marked = [self._mark(sheet) for sheet in sheets]
+        persons = pl.concat(part.persons for part in marked)
+        weights = persons["weight"].to_numpy() * self.weight_scale if "weight" in persons else np.ones(persons.height)
+        scores, reached, answers = (self._joined([part[n] for part in marked]) for n in (1, 2, 3))  # type: ignore[misc]
+        assert scores is not None
+        groups, forms = numbers_of(persons, "group", self.groups), numbers_of(persons, "form", self.forms)
+        kept = persons.select("id", "row", "omitted", "not_reached")
+        return Block(kept, scores, weights, groups, forms, reached, answers), Size(persons.height, len(scores.values))
+
+    def _mark(self, sheet: Sheet) -> _Marked:
+        rules, rows, n_items = self.rules, sheet.rows, len(self.rules.items)
+        place = {label: number for number, label in enumerate(rules.labels)}
+        own = [place[label] for label in sheet.labels]
+        kinds, offsets, same = rules.kinds[:, own], sheet.offsets(n_items), np.arange(n_items, dtype=np.int32)
+        used, which = np.unique(numbers_of(sheet.persons, "form", self.forms), return_inverse=True)
+        # The last table is for a person whose cells are all empty: nothing was presented to them.
+        absent = np.ones((len(used) + 1, *kinds.shape), bool)
+        absent[:-1] = (rules.categories[:, own] == DROP) | (~self.on_form[used, :, None] & (kinds != ANSWER))
+        skipped = (kinds == OMITTED) | (kinds == EMPTY)
+        any_wrong = (skipped & ~absent).any() and np.isin(
+            rows.values, np.flatnonzero(skipped.any(axis=0)), kind="table"
+        ).any()
+        first = np.zeros(len(which), np.int64)
+        if any_wrong:
+            which[trailing(rows, offsets, _flat((kinds != EMPTY) & (kinds != MISSING)), first) == 0] = len(used)
+
+        def marked(source: Rows, values: Bytes) -> Rows:
+            tables = np.where(absent, DROP, values).astype(np.uint8).reshape(len(absent), -1)
+            return recode(source, offsets, tables, which, same)
+
+        scores = marked(rows, rules.categories[:, own])
+        omitted, unreached = np.zeros((2, len(which)), np.uint16)
+        reached = scores if self.not_reached else None
+        if any_wrong:
+            skips, pairs = marked(rows, skipped.astype(np.uint8)), np.arange(n_items + 1) * 2
+            omitted = totals(skips, pairs, np.tile([0.0, 1.0], n_items)).astype(np.uint16)
+            end = trailing(skips, pairs, _flat(np.tile([1, 0], n_items)), first)
+            unreached = (np.diff(skips.start) - end).astype(np.uint16)
+            reached = _cut_short(scores, end, n_items) if self.not_reached else None
+        answers = None
+        if self.options:
+            option = {label: number for number, label in enumerate(self.options)}
+            numbers = np.array([option.get(label, MOST_LABELS) for label in sheet.labels], np.uint8)
+            answers = marked(rows, np.where(skipped, 0, numbers).astype(np.uint8))
+        persons = sheet.persons.with_columns(omitted=omitted - unreached, not_reached=unreached)
+        return _Marked(persons, scores, reached, answers)
+
+    def _joined(self, parts: Sequence[Rows | None]) -> Rows | None:
+        pieces = [part for part in parts if part is not None]
+        if len(pieces) < 2:
+            return parts[0]
+        before = starts_of([len(piece.form_start) - 1 for piece in pieces])
+        whole = Rows(
+            starts_of(np.concatenate([np.diff(piece.start) for piece in pieces])),
+            np.concatenate([piece.values for piece in pieces]),
+            np.concatenate([piece.form + int(n) for piece, n in zip(pieces, before, strict=False)]),
+            starts_of(np.concatenate([np.diff(piece.form_start) for piece in pieces])),
+            np.concatenate([piece.form_items for piece in pieces]),
+        )
+        return _tidy(whole, len(self.rules.items))
+
+
+def _flat(table: np.ndarray) -> Bytes:
+    return table.astype(np.uint8).reshape(1, -1)
+
+
+def _tidy(rows: Rows, n_items: int) -> Rows:
+    """The same rows without any DROP values, and with each form stored once."""
+    offsets, first = np.zeros(n_items + 1, np.int64), np.zeros(len(rows.form), np.int64)
+    return recode(rows, offsets, _flat(np.arange(256)), first, np.arange(n_items, dtype=np.int32))
+
+
+def _cut_short(rows: Rows, end: Ints, n_items: int) -> Rows:
+    """The rows without each person's values from position `end` on."""
+    limit = np.repeat(rows.start[:-1] + end, np.diff(rows.start))
+    values = np.where(np.arange(len(limit)) < limit, rows.values, DROP).astype(np.uint8)
+    return _tidy(rows._replace(values=values), n_items)

@@ -1,0 +1,1 @@
+"""Item models, items, the bank and its saved format."""

@@ -1,0 +1,44 @@
+"""The two-parameter logistic model."""
+
+import numpy as np
+
+from ogive.items.models.base import ItemModel, SlopeIntercept, cumulative_intercepts
+from ogive.kernels.arrays import Floats, logistic, softplus
+from ogive.notices import InputError
+
+SIGN = np.array([-1.0, 1.0])[:, None]
+
+
+class TwoPL(SlopeIntercept):
+    """P(right) = logistic(a (theta - b))."""
+
+    name = "2pl"
+    title = "two-parameter logistic"
+
+    def for_categories(self, n_categories: int) -> ItemModel:
+        if n_categories > 2:
+            raise InputError(
+                f"it has {n_categories} score categories, but the {self.name} model takes two. Use --model "
+                "grm or gpcm, or give each item its model in the items file's `model` column."
+            )
+        return self
+
+    def start(self, counts: Floats, slope: Floats) -> Floats:
+        return np.column_stack([slope, cumulative_intercepts(counts, slope)])
+
+    def log_probabilities(self, params: Floats, theta: Floats) -> Floats:
+        return -softplus(-SIGN * self._logits(params, theta))
+
+    def gradients(self, params: Floats, theta: Floats) -> Floats:
+        residual = self._residuals(params, theta)
+        return np.stack([residual * theta, residual], axis=1)
+
+    def slopes(self, params: Floats, theta: Floats) -> Floats:
+        return params[:, 0, None, None] * self._residuals(params, theta)
+
+    def _logits(self, params: Floats, theta: Floats) -> Floats:
+        return params[:, 0, None, None] * theta + params[:, 1, None, None]
+
+    def _residuals(self, params: Floats, theta: Floats) -> Floats:
+        """Derivatives of the log probabilities in the logit."""
+        return SIGN * logistic(-SIGN * self._logits(params, theta))

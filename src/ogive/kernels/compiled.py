@@ -1,0 +1,74 @@
+"""How kernels are compiled and run side by side."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from threadpoolctl import ThreadpoolController
+
+from ogive.notices import InputError
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+R = TypeVar("R")
+
+_inside = threading.local()
+
+
+def kernel(function: F) -> F:
+    """Compile a function on first use, and keep the machine code on disk."""
+    # Sums may be reordered for SIMD, but infinities and NaN keep their meaning.
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    try:
+        return cast(F, numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function))
+    except RuntimeError:  # Numba found no folder that it may write to.
+        return cast(F, numba.njit(**options)(function))
+
+
+def thread_count() -> int:
+    """The number of threads to use: OGIVE_THREADS, or one for each core."""
+    chosen = os.environ.get("OGIVE_THREADS", "")
+    if chosen and not (chosen.isdecimal() and int(chosen) > 0):
+        raise InputError(f"OGIVE_THREADS is {chosen!r}, but must be a whole number from 1.")
+    return int(chosen or numba.config.NUMBA_DEFAULT_NUM_THREADS)
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """A pool for each process, because a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(threads, "ogive", lambda: setattr(_inside, "pool", True))
+
+
+def in_threads(function: Callable[[T], R], inputs: Sequence[T]) -> Iterator[R]:
+    """The function's results in the order of the inputs, with only a few held at a time."""
+    threads = thread_count()
+    if len(inputs) < 2 or threads == 1 or getattr(_inside, "pool", False):
+        yield from map(function, inputs)
+        return
+    pool = _pool(threads, os.getpid())
+    pending = []
+    for value in inputs:
+        pending.append(pool.submit(function, value))
+        if len(pending) > 2 * threads:
+            yield pending.pop(0).result()
+    while pending:
+        yield pending.pop(0).result()
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (kernels call SciPy's BLAS, so it must be loaded to be limited)
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS on one thread. Its idle threads spin, and would halve the speed of ours."""
+    with _blas().limit(limits=1, user_api="blas"):
+        yield

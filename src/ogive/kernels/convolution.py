@@ -1,0 +1,223 @@
+"""The distribution of a summed score (Lord and Wingersky), and conditional ML, which rests on it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.kernels.arrays import Flags, Floats, Ints, renumber, starts_of
+from ogive.kernels.compiled import kernel
+from ogive.kernels.rows import Rows
+
+NEGLIGIBLE = 1e-290
+RELIABLE = 1e-200
+
+
+@kernel
+def add_item(before: Floats, length: int, chances: Floats, points: Ints, after: Floats) -> int:
+    """Convolve a score distribution of some length with one item. Returns the new length."""
+    grown = length
+    for k in range(len(chances)):
+        grown = max(grown, length + points[k])
+    for r in range(grown):
+        after[r] = 0.0
+    for k in range(len(chances)):
+        chance, shifted = chances[k], after[points[k] :]
+        for r in range(length):
+            shifted[r] += chance * before[r]
+    # Subnormal numbers are a hundred times slower, and only the two tails can hold them.
+    if after[0] < NEGLIGIBLE or after[grown - 1] < NEGLIGIBLE:
+        for r in range(grown):
+            after[r] = after[r] if after[r] > NEGLIGIBLE else 0.0
+    return int(grown)
+
+
+class FormScores(NamedTuple):
+    """Form f holds the items from `form_start[f]`, and has the rising scores from `score_start[f]`."""
+
+    form_start: Ints
+    form_items: Ints
+    score_start: Ints
+    scores: Ints
+
+
+def form_scores(rows: Rows, total: Ints, kept: Flags | None = None) -> tuple[FormScores, Ints]:
+    """The different pairs of form and total among some persons, and each such person's pair."""
+    span = int(total.max(initial=0)) + 1
+    key = rows.form.astype(np.int64) * span + total
+    pairs, label = renumber(key if kept is None else key[kept])
+    score_start = starts_of(np.bincount(pairs // span, minlength=len(rows.form_start) - 1))
+    return FormScores(rows.form_start, rows.form_items, score_start, pairs % span), label
+
+
+@kernel
+def _convolve(pairs: FormScores, probability: Floats, offsets: Ints, points: Ints, size: int) -> Floats:
+    form_start, form_items, score_start, scores = pairs
+    out = np.empty((len(scores), len(probability)))
+    before, after = np.empty(size), np.empty(size)
+    for f in range(len(form_start) - 1):
+        for q in range(len(probability) if score_start[f + 1] > score_start[f] else 0):
+            before[0], length = 1.0, 1
+            for i in form_items[form_start[f] : form_start[f + 1]]:
+                chances = probability[q, offsets[i] : offsets[i + 1]]
+                length = add_item(before, length, chances, points[offsets[i] :], after)
+                before, after = after, before
+            for s in range(score_start[f], score_start[f + 1]):
+                out[s, q] = before[scores[s]]
+    return out
+
+
+def score_chances(pairs: FormScores, probability: Floats, offsets: Ints, points: Ints) -> Floats:
+    """The chance of each form's scores at each node, from `probability` (cells by nodes) and whole points."""
+    size = int(np.maximum.reduceat(points, offsets[:-1]).sum()) + 1
+    return _convolve(pairs, np.array(probability.T, order="C"), offsets, points.astype(np.int64), size)
+
+
+def score_distribution(probability: Floats, offsets: Ints, points: Ints) -> Floats:
+    """As `score_chances`, for every score on all the items."""
+    n_items, size = len(offsets) - 1, int(np.maximum.reduceat(points, offsets[:-1]).sum()) + 1
+    whole = FormScores(starts_of([n_items]), np.arange(n_items, dtype=np.int32), starts_of([size]), np.arange(size))
+    return score_chances(whole, probability, offsets, points)
+
+
+@kernel
+def _tilt(weight: Floats, offsets: Ints, items: Ints, target: float, theta: float, chance: Floats) -> float:
+    """Move theta until the expected score is near the target, and fill in the cells' chances there."""
+    for attempt in range(200):
+        factor, mean, variance = np.exp(theta), 0.0, 0.0
+        for i in items:
+            power, total, first, second = 1.0, 0.0, 0.0, 0.0
+            for k in range(offsets[i + 1] - offsets[i]):
+                term = weight[offsets[i] + k] * power
+                chance[offsets[i] + k] = term
+                total, first, second = total + term, first + k * term, second + k * k * term
+                power *= factor
+            for cell in range(offsets[i], offsets[i + 1]):
+                chance[cell] /= total
+            mean, variance = mean + first / total, variance + second / total - (first / total) ** 2
+        if (target - mean) ** 2 < 1e-3 * variance or attempt == 199:
+            break
+        limit = 1.0 / (1 + attempt // 8)
+        theta += max(-limit, min(limit, (target - mean) / max(variance, 1e-12)))
+    return theta
+
+
+@kernel
+def conditional(
+    pairs: FormScores, frequency: Floats, weight: Floats, offsets: Ints, whole: bool
+) -> tuple[float, Floats, Floats]:
+    """The normalising term of the conditional likelihood, with its derivatives in log `weight`.
+
+    Each pair of form and score, none extreme, has `frequency` persons. Returns the sum of their log
+    symmetric functions, the expected count of each cell and, if `whole`, the covariance of those counts.
+
+    The convolution runs on chances at some theta, so nothing overflows. Scores that underflow at
+    that theta get another pass, at a theta of their own.
+    """
+    form_start, form_items, score_start, scores = pairs
+    n_cells = offsets[-1]
+    value, expected = 0.0, np.zeros(n_cells)
+    covariance = np.zeros((n_cells if whole else 0, n_cells))
+    chance, steps = np.empty(n_cells), np.arange(256)
+    done = np.zeros(len(scores), np.bool_)
+    for f in range(len(form_start) - 1):
+        items = form_items[form_start[f] : form_start[f + 1]]
+        n_items, size = len(items), 1
+        for i in items:
+            size += offsets[i + 1] - offsets[i] - 1
+        low, high = score_start[f], score_start[f + 1]
+        for attempt in range(high - low + 1):
+            target = (low + high) // 2
+            if attempt:
+                target = low
+                while target < high and done[target]:
+                    target += 1
+            if target == high:
+                break
+            theta = _tilt(weight, offsets, items, float(scores[target]), 0.0, chance)
+            forward, backward = np.empty((n_items + 1, size)), np.zeros((n_items + 1, size))
+            length = np.ones(n_items + 1, np.int64)
+            forward[0, 0], log_norm = 1.0, 0.0
+            for j in range(n_items):
+                own = chance[offsets[items[j]] : offsets[items[j] + 1]]
+                length[j + 1] = add_item(forward[j], length[j], own, steps, forward[j + 1])
+                log_norm += np.log(weight[offsets[items[j]]] / own[0])
+            now = np.empty(high - low, np.int64)
+            n_now = 0
+            for s in range(low, high):
+                if not done[s] and (forward[n_items, scores[s]] > RELIABLE or s == target):
+                    done[s], now[n_now], n_now = True, s, n_now + 1
+                    gamma = forward[n_items, scores[s]]
+                    value += frequency[s] * (np.log(gamma) + log_norm - theta * scores[s])
+                    backward[n_items, scores[s]] = frequency[s] / gamma
+            for j in range(n_items - 1, -1, -1):
+                prefix, adjoint = forward[j], backward[j]
+                for cell in range(offsets[items[j]], offsets[items[j] + 1]):
+                    shifted, total, own_chance = (backward[j + 1, cell - offsets[items[j]] :], 0.0, chance[cell])
+                    for r in range(length[j]):
+                        total += prefix[r] * shifted[r]
+                        adjoint[r] += own_chance * shifted[r]
+                    expected[cell] += own_chance * total
+                    if whole and cell > offsets[items[j]]:
+                        covariance[cell, cell] += own_chance * total
+            if not whole:
+                continue
+            # Only cells above an item's lowest are filled in: the lowest carries no parameter.
+            given = np.zeros((size - 1, n_now))
+            cell_of = np.empty(size - 1, np.int64)
+            without, spare = np.empty(size), np.empty(size)
+            row = 0
+            for j in range(n_items):
+                first, count = offsets[items[j]], length[j]
+                for r in range(count):
+                    without[r] = forward[j, r]
+                for m in range(j + 1, n_items):
+                    other = offsets[items[m]]
+                    for k in range(1, offsets[items[j] + 1] - first):
+                        for h in range(1, offsets[items[m] + 1] - other):
+                            shifted, total = backward[m + 1, k + h :], 0.0
+                            for r in range(count):
+                                total += without[r] * shifted[r]
+                            total *= chance[first + k] * chance[other + h]
+                            covariance[first + k, other + h] += total
+                            covariance[other + h, first + k] += total
+                    count = add_item(without, count, chance[other : offsets[items[m] + 1]], steps, spare)
+                    without, spare = spare, without
+                for k in range(1, offsets[items[j] + 1] - first):
+                    for s in range(n_now):
+                        score = scores[now[s]]
+                        if 0 <= score - k < count:
+                            share = chance[first + k] * without[score - k] / forward[n_items, score]
+                            given[row, s] = share * np.sqrt(frequency[now[s]])
+                    cell_of[row], row = first + k, row + 1
+            products = np.dot(given, given.T)
+            for a in range(size - 1):
+                for b in range(size - 1):
+                    covariance[cell_of[a], cell_of[b]] -= products[a, b]
+    return value, expected, covariance
+
+
+@kernel
+def conditional_blocks(pairs: FormScores, frequency: Floats, weight: Floats, offsets: Ints, widest: int) -> Floats:
+    """Each item's own block of that covariance (cells by categories), by a normal approximation."""
+    form_start, form_items, score_start, scores = pairs
+    blocks = np.zeros((offsets[-1], widest))
+    chance, mean = np.empty(offsets[-1]), np.empty(len(offsets))
+    for f in range(len(form_start) - 1):
+        items, theta = form_items[form_start[f] : form_start[f + 1]], 0.0
+        for s in range(score_start[f], score_start[f + 1]):
+            theta = _tilt(weight, offsets, items, float(scores[s]), theta, chance)
+            variance = 1e-300
+            for i in items:
+                mean[i] = 0.0
+                for k in range(offsets[i + 1] - offsets[i]):
+                    mean[i] += k * chance[offsets[i] + k]
+                    variance += k * k * chance[offsets[i] + k]
+                variance -= mean[i] ** 2
+            for i in items:
+                own = chance[offsets[i] : offsets[i + 1]]
+                for k in range(len(own)):
+                    blocks[offsets[i] + k, k] += frequency[s] * own[k]
+                    for h in range(len(own)):
+                        overlap = 1.0 + (k - mean[i]) * (h - mean[i]) / variance
+                        blocks[offsets[i] + k, h] -= frequency[s] * own[k] * own[h] * overlap
+    return blocks

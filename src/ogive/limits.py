@@ -1,0 +1,30 @@
+"""Stated limits on input, each checked before memory is spent."""
+
+from dataclasses import dataclass
+
+from ogive.notices import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The most of something that ogive takes."""
+
+    most: int
+    what: str
+
+    def check(self, found: float, where: str, advice: str = "") -> None:
+        """Refuse a count past the limit."""
+        if found > self.most:
+            message = f"{where}: found {found:,.0f} {self.what}, but the limit is {self.most:,}. {advice}"
+            raise InputError(message.strip())
+
+
+ITEMS = Limit(50_000, "items")
+CATEGORIES = Limit(64, "score categories")
+PAIRWISE = Limit(2_000, "score categories in all")
+SCORES = Limit(100_000, "possible raw scores")
+SUBSCALES = Limit(40, "subscales")
+GROUPS = Limit(200, "groups")
+FORMS = Limit(2_000, "named forms")
+WORKBOOK_MEGABYTES = Limit(1_000, "megabytes when unpacked")
+SAVED_MEGABYTES = Limit(200, "megabytes")

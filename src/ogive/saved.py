@@ -1,0 +1,80 @@
+"""Saved banks and plans: versioned JSON, validated on the way in."""
+
+import json
+import os
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ogive import limits
+from ogive.notices import InputError, listing
+from ogive.version import __version__
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+KINDS = {"ItemBank": "bank", "Plan": "plan"}
+
+
+@cache
+def _adapter(kind: type) -> Any:
+    from pydantic import ConfigDict, TypeAdapter
+
+    # A list is wrapped around the value because only then does the configuration reach every dataclass.
+    return TypeAdapter(list[kind], config=ConfigDict(extra="forbid", allow_inf_nan=False))  # type: ignore[valid-type]
+
+
+def to_json(value: object) -> str:
+    """A bank or a plan as it is saved."""
+    fields = _adapter(type(value)).dump_python([value], mode="json", exclude_defaults=False)[0]
+    head = {"format": KINDS[type(value).__name__], "format_version": FORMAT_VERSION, "ogive_version": __version__}
+    return json.dumps(head | fields, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def save(value: object, path: str | os.PathLike[str]) -> None:
+    """Write a bank or a plan, whole or not at all."""
+    with tempfile.TemporaryDirectory(prefix=".ogive-", dir=Path(path).parent) as folder:
+        Path(folder, "new").write_text(to_json(value), encoding="utf-8")
+        Path(folder, "new").replace(path)
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """A saved file's fields, of which `format` says what it holds."""
+    limits.SAVED_MEGABYTES.check(path.stat().st_size / 1e6, str(path))
+    return parse(path.read_bytes(), str(path))
+
+
+def parse(text: str | bytes, where: str) -> dict[str, Any]:
+    """As `read_document`, for JSON in memory."""
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where} is not valid JSON ({error}). It may have been cut short or edited.") from None
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{where} has format version {version}, from a newer ogive. This one reads up to version "
+            f"{FORMAT_VERSION}. Upgrade ogive."
+        )
+    if version != FORMAT_VERSION or document.get("format") not in KINDS.values():
+        raise InputError(f"{where} is not a saved bank or plan. Give a bank.json or plan.json that ogive wrote.")
+    return dict(document)
+
+
+def restore(kind: type[T], document: dict[str, Any], where: str) -> T:
+    """The bank or plan in a document."""
+    from pydantic import ValidationError
+
+    if document["format"] != KINDS[kind.__name__]:
+        raise InputError(f"{where} holds a {document['format']}, but a {KINDS[kind.__name__]} is needed here.")
+    fields = {name: v for name, v in document.items() if name not in ("format", "format_version", "ogive_version")}
+    try:
+        value: T = _adapter(kind).validate_python([fields])[0]
+    except ValidationError as error:
+        faults = [
+            f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg'].removeprefix('Value error, ')}".strip(":. ")
+            for fault in error.errors()
+        ]
+        raise InputError(f"{where} is damaged. {listing(faults, 3)}.") from None
+    return value

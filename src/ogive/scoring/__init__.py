@@ -1,0 +1,1 @@
+"""Measuring people with a calibrated bank."""

@@ -1,0 +1,146 @@
+"""The table of persons: raw scores, measures, flags and decisions, a block at a time."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ogive.data.responses import Block, Responses, Selection
+from ogive.items.bank import ItemBank
+from ogive.items.item import Item, points_of
+from ogive.kernels.arrays import Floats, Ints
+from ogive.kernels.rows import Rows, category_totals, form_sums, totals
+from ogive.notices import InputError, listing, notice_about
+from ogive.scoring.decisions import SLACK, decision_columns, levels_of, scaled_scores
+from ogive.scoring.forms import Form, as_scores
+from ogive.scoring.measures import Measurer
+
+FLAGS = ("", "no_answers", "zero_score", "perfect_score", "no_finite_estimate")
+
+
+def aligned(responses: Responses, bank: ItemBank) -> Responses:
+    """Responses that were read by themselves, checked against a bank and under its item names."""
+    known = {item.name: item for item in bank.items}
+    if not responses.named and [item.name for item in responses.items] != list(known):
+        if responses.n_items != len(known):
+            raise InputError(f"The responses have {responses.n_items} unnamed items, but the bank has {len(known)}.")
+        renamed = (replace(item, name=name) for item, name in zip(responses.items, known, strict=True))
+        responses = replace(responses, items=tuple(renamed), named=True)
+    present = {item.name: item for item in responses.items}
+    if not any(item.name in present for item in bank.measuring):
+        raise InputError(f"None of the bank's items ({listing(list(known), 4)}) is among {listing(list(present), 4)}.")
+    for name, item in present.items():
+        if name in known and item.keys and known[name].keys and set(item.keys) != set(known[name].keys):
+            raise InputError(f"Item {name} was read with a key that differs from the bank's. Calibrate again.")
+    differing = bank.policy.blank not in (None, responses.policy.blank) and not responses.blank_chosen
+    if differing and responses.blanks.empty:
+        raise InputError(
+            f"The bank takes a blank as {bank.policy.blank}, but these responses were read otherwise. Pass "
+            f"blank='{bank.policy.blank}' to read_responses, or give the file itself."
+        )
+    unknown = (name for name in present if name not in known)
+    absent = (name for name, item in known.items() if name not in present and item.scored)
+    notices = notice_about(unknown, "unknown_columns", "Not in the bank, and so not used: {}.")
+    notices += notice_about(absent, "absent_items", "In the bank but not in the responses, and so not counted: {}.")
+    return replace(responses, notices=tuple(dict.fromkeys([*responses.notices, *notices])))
+
+
+def refuse_unsettled_blanks(responses: Responses) -> None:
+    """Refuse to apply a pass mark while blanks count as not presented only by default."""
+    if responses.policy.blank == "missing" and responses.blanks.empty and not responses.blank_chosen:
+        raise InputError(
+            f"{responses.source} has {responses.blanks.empty:,} empty cells, and a pass mark is set. If candidates "
+            "skipped those items, pass --blank wrong, or they would gain by skipping. If they were never "
+            "given them, pass --blank missing, or name the form column with --form."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Scores blocks of some responses with a bank. `counted` picks its scored items, as `items` lists them."""
+
+    bank: ItemBank
+    items: tuple[Item, ...]
+    counted: Selection
+    measuring: Selection
+    labels: dict[str, tuple[str, ...]]
+
+    @classmethod
+    def of(cls, responses: Responses, bank: ItemBank) -> "Scorer":
+        """A scorer for these responses. It refuses any score that the bank does not know."""
+        if bank.standard:
+            refuse_unsettled_blanks(responses)
+        # An item on which everyone was alike may still get any score that the other items have.
+        usual = sorted({code for item in bank.items for code in item.codes})
+        scored = bank.form(None)
+        items = tuple(item if item.parameters else replace(item, codes=tuple(usual[:255])) for item in scored)
+        labels = {"group": responses.groups, "form": tuple(responses.forms)}
+        return cls(bank, items, responses.selection(items), responses.selection(bank.measuring), labels)
+
+    @cached_property
+    def measurer(self) -> Measurer:
+        """Measures with the bank's estimator."""
+        return Measurer(self.bank.curves, self.bank.estimator, self.bank.prior)
+
+    def __call__(self, block: Block) -> pl.DataFrame:
+        """The block's rows of persons.csv."""
+        rows, curves = self.measuring(block).rows, self.bank.curves
+        counted = rows if len(self.items) == curves.n_items else self.counted(block).rows
+        presented, measured = np.diff(counted.start), np.diff(rows.start) > 0
+        total, points = category_totals(rows), points_of(self.items)
+        plain = counted is rows and np.array_equal(points, curves.categories)
+        raw = total if plain else totals(counted, self._offsets, points)
+        raw = np.where(presented > 0, raw, np.nan)
+        theta, se, extreme = self.measurer(rows)
+        perfect = total == form_sums(rows, curves.top)[rows.form]
+        flag = np.select([~measured, total == 0, perfect, extreme], [1, 2, 3, 4], 0)
+        skipped = block.persons["omitted"].to_numpy().astype(np.int64) + block.persons["not_reached"].to_numpy()
+        columns = {
+            "id": block.persons["id"].cast(pl.String),
+            "raw_score": as_scores(raw, self.items),
+            "answered": pl.Series(np.maximum(presented - skipped, 0)),
+            "presented": pl.Series(presented),
+            "theta": pl.Series(theta, nan_to_null=True),
+            "se": pl.Series(se, nan_to_null=True),
+            "flags": pl.Series(FLAGS).gather(flag),
+        }
+        for role, numbers in (("group", block.groups), ("form", block.forms)):
+            if self.labels[role]:
+                columns[role] = pl.Series([*self.labels[role], None]).gather(numbers)
+        if not self.bank.standard:
+            return pl.DataFrame(columns)
+        decided = pl.DataFrame(self._decisions(counted, raw, theta))
+        return pl.DataFrame(columns).hstack(decided.select(pl.when(pl.Series(measured)).then(pl.all()).name.keep()))
+
+    @cached_property
+    def _offsets(self) -> Ints:
+        return np.cumsum([0, *(len(item.codes) for item in self.items)])
+
+    @cached_property
+    def _knots(self) -> Floats:
+        """Items by knots: the lowest score, the score expected at each cut, and the highest."""
+        assert self.bank.standard is not None
+        scored, cuts = self.bank.form(None), np.array(self.bank.standard.cuts)
+        knots = np.array([[item.codes[0]] * (len(cuts) + 1) + [item.codes[-1]] for item in scored])
+        expected = self.bank.curves.expected(cuts, points_of(self.bank.measuring))
+        knots[[bool(item.parameters) for item in scored], 1:-1] = expected
+        return knots
+
+    def _decisions(self, counted: Rows, raw: Floats, theta: Floats) -> dict[str, pl.Series]:
+        standard = self.bank.standard
+        assert standard is not None
+        if standard.basis == "theta":
+            levels, scaled = levels_of(theta, np.array(standard.cuts), standard), None
+            if standard.scale:
+                nodes = np.union1d(np.linspace(-12, 12, 961) + standard.cuts[0], standard.cuts)
+                true_scores = np.interp(theta, nodes, Form(self.bank.form(None)).expected(nodes))
+                scaled = scaled_scores(true_scores, np.tile(self._knots.sum(axis=0), (len(raw), 1)), levels, standard)
+            return decision_columns(levels, scaled, standard)
+        knots = np.column_stack([form_sums(counted, column) for column in self._knots.T])[counted.form]
+        levels = levels_of(raw, knots[:, 1:-1], standard)
+        scaled = scaled_scores(raw, knots, levels, standard) if standard.scale else None
+        needed = np.ceil((knots[:, 1] - SLACK) * 100) / 100
+        whole = not any(code % 1 for item in self.items for code in item.codes)
+        cut_score = as_scores(np.ceil(needed) if whole else needed, self.items)
+        return decision_columns(levels, scaled, standard) | {"cut_score": cut_score}
