@@ -1,12 +1,18 @@
 """What ogive tells its users: refusals, and notices about results."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from numbers import Integral, Real
 
 
 class InputError(ValueError):
     """The input or the options are at fault. The message says where, what and what to do next."""
+
+
+class NoticeWarning(UserWarning):
+    """A notice that a Python caller might otherwise miss."""
 
 
 class Level(IntEnum):
@@ -40,6 +46,19 @@ def notice_about(names: Iterable[str], code: str, message: str, level: Level = L
     """One notice, with the names in place of `{}` in the message, or none if there are no names."""
     named = tuple(names)
     return [Notice(code, message.replace("{}", listing(named), 1), named, level)] if named else []
+
+
+def warn(notices: Iterable[Notice], down_to: "Level" = Level.SERIOUS) -> None:
+    """Raise a Python warning for each notice that matters this much, at the user's own call."""
+    for notice in notices:
+        if notice.level <= down_to:
+            warnings.warn(f"{notice.message} [{notice.code}]", NoticeWarning, stacklevel=3)
+
+
+def check_number(option: str, value: object, low: float, high: float, whole: bool = False) -> None:
+    """Refuse a value that is not a number within these bounds."""
+    if not (isinstance(value, Integral if whole else Real) and low <= value <= high):  # type: ignore[operator]
+        raise InputError(f"{option} is {value!r}, but must be a {'whole ' * whole}number from {low:,} to {high:,}.")
 
 
 def ranked(notices: Iterable[Notice]) -> tuple[Notice, ...]:

@@ -23,7 +23,7 @@ from ogive.notices import InputError, Level, Notice, check_choice, counted, list
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A calibration. `statistics` and `job` are of the measuring items, and `errors` is by item name."""
+    """A calibration. `counts` are of all the items, and `statistics` and `job` of the measuring ones."""
 
     bank: ItemBank
     model: ItemModel
@@ -31,6 +31,8 @@ class Fit:
     estimates: Estimates
     errors: Mapping[str, Mapping[str, float]]
     anchored: frozenset[str]
+    counts: Sequence[Mapping[float, float]]
+    sizes: Floats
     job: Job
     statistics: ItemStatistics
     options: Options | None
@@ -100,7 +102,20 @@ def fit_items(
     errors = {name: own for name, (_, own) in found.items()}
     anchored = frozenset(item.name for item in items if item.parameters)
     everything_said = ranked([*responses.notices, *notices, *estimates.notices])
-    return Fit(bank, chosen, method, estimates, errors, anchored, job, statistics, options, everything_said)
+    return Fit(
+        bank,
+        chosen,
+        method,
+        estimates,
+        errors,
+        anchored,
+        counts,
+        everything.sizes,
+        job,
+        statistics,
+        options,
+        everything_said,
+    )
 
 
 def _refuse_too_little(job: Job) -> None:

@@ -22,7 +22,9 @@ from ogive.data.tables import Source, Table, block_bounds, files_of, open_table
 from ogive.data.text import BLANK, OTHER, as_text, heading_of
 from ogive.items.bank import ItemBank, Policy
 from ogive.items.item import Item
+from ogive.kernels.arrays import Bytes
 from ogive.kernels.compiled import in_threads
+from ogive.kernels.rows import dense_rows
 from ogive.notices import InputError, Level, Notice, counted, listing, notice_about
 
 PERSON_ROLES = ("group", "form", "weight")
@@ -356,3 +358,17 @@ def _column_notices(opened: _Opened, absent: Sequence[str], scoring: bool) -> li
             else []
         ),
     ]
+
+
+def marked_categories(categories: Bytes, items: Sequence[Item]) -> Responses:
+    """Simulated responses, from complete categories that need no reading or checking."""
+
+    def block(low: int, high: int) -> tuple[Block, Size]:
+        numbers, zeros = np.arange(low + 1, high + 1, dtype=np.uint32), np.zeros(high - low, np.int64)
+        persons = pl.DataFrame({"id": numbers, "row": numbers, "omitted": zeros, "not_reached": zeros})
+        rows = dense_rows(categories[low:high])
+        return Block(persons, rows, np.ones(high - low), zeros, zeros), Size(high - low, len(rows.values))
+
+    blocks = Blocks(block(*bounds) for bounds in block_bounds(len(categories), categories.size))
+    blanks = BlankCounts(categories.size, 0, 0, 0, 0)
+    return Responses(tuple(items), blocks, Policy("missing"), blanks, "The simulated responses")

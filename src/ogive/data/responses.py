@@ -98,6 +98,8 @@ class Responses:
     columns: Mapping[str, str] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
     notices: tuple[Notice, ...] = ()
+    true_theta: Floats | None = None
+    """The abilities behind simulated responses."""
 
     @property
     def n_persons(self) -> int:
@@ -132,6 +134,18 @@ class Responses:
     def to_numpy(self) -> Floats:
         """The scores in the user's codes, persons by items, with NaN where not presented."""
         return self.blocks.join(_dense, self.offsets, points_of(self.items))
+
+    def to_polars(self) -> pl.DataFrame:
+        """The same scores as a table, with an `id` column."""
+        scores = pl.DataFrame(self.to_numpy(), [item.name for item in self.items], orient="row").fill_nan(None)
+        whole = [item.name for item in self.items if not any(code % 1 for code in item.codes)]
+        return scores.cast(dict.fromkeys(whole, pl.Int32)).insert_column(0, self.ids)
+
+    def __len__(self) -> int:
+        return self.n_persons
+
+    def __array__(self, dtype: object = None, copy: object = None) -> Floats:
+        return self.to_numpy()
 
     def sample(self, items: Sequence[Item], calibrating: bool = False) -> Blocks[Sample]:
         """The responses to some items, as `selection` picks them."""

@@ -38,7 +38,8 @@ def heading_of(name: str) -> str:
 
 def guarded(text: pl.Expr) -> pl.Expr:
     """Text for a CSV file: an apostrophe goes before whatever a spreadsheet would run as a formula."""
-    return text.str.replace(f"^({FORMULA})", "'$1")
+    plain_number = text.str.contains(r"^-\d+(\.\d+)?$")
+    return pl.when(plain_number).then(text).otherwise(text.str.replace(f"^({FORMULA})", "'$1")).name.keep()
 
 
 def unguarded(text: str) -> str:

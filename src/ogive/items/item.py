@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -66,6 +66,12 @@ def curves_of(items: Sequence[Item]) -> Curves:
         reported = np.array([[items[i].parameters[name] for name in names] for i in index])
         families.append(Family(model, width, index, model.internal(reported)))
     return Curves.of(families)
+
+
+def countable(items: Sequence[Item]) -> tuple[Item, ...]:
+    """The items as raw scores count them: one that is not calibrated may get any score that another has."""
+    usual = tuple(sorted({0.0, 1.0, *(code for item in items for code in item.codes)}))
+    return tuple(item if item.parameters or len(usual) > 255 else replace(item, codes=usual) for item in items)
 
 
 def offsets_of(items: Sequence[Item]) -> Ints:

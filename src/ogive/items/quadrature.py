@@ -50,7 +50,7 @@ def node_spacing(test_information: float, steepest: float, sd: float) -> float:
 
 def nodes_between(low: float, high: float, spacing: float) -> Floats:
     """Equally spaced nodes no further apart than the spacing, in a number that suits SIMD."""
-    count = min(int(np.ceil(((high - low) / spacing + 1) / 8)) * 8, MOST_NODES)
+    count = int(np.clip(np.ceil(((high - low) / spacing + 1) / 8) * 8, 32, MOST_NODES))
     return np.linspace(low, high, count)
 
 

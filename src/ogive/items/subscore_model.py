@@ -19,7 +19,7 @@ class Subscale:
 
     Under the IRT methods `items` have the subscale's own calibration, for a normal population with
     mean 0 and SD `unit`. Under the linear methods `error` is the error variance of a person whose
-    items' `shares` sum to 1. `item_means` serve summed scores.
+    items' `shares` sum to 1. Summed scores have equal shares, and `item_means` instead.
     """
 
     name: str
@@ -27,15 +27,20 @@ class Subscale:
     mean: float = 0.0
     sd: float = 1.0
     unit: float = 1.0
-    error: float = 0.0
+    error: float = 1.0
     shares: tuple[float, ...] = ()
     item_means: tuple[float, ...] = ()
     verdict: str = ""
 
     @cached_property
+    def measuring(self) -> list[Item]:
+        """The calibrated items, under an IRT method."""
+        return [item for item in self.items if item.parameters]
+
+    @cached_property
     def curves(self) -> Curves:
-        """The items' curves, under an IRT method."""
-        return curves_of(self.items)
+        """Their curves."""
+        return curves_of(self.measuring)
 
 
 @dataclass(frozen=True)
@@ -54,9 +59,9 @@ class SubscoreModel:
         if not valid or np.linalg.eigvalsh(matrix)[0] < -1e-8:
             raise InputError("The subscales' correlations are not a valid correlation matrix.")
         for scale in self.subscales:
-            size, summed = len(scale.items), self.method == "summed"
-            fitted = len(scale.item_means) == size if summed else all(item.parameters for item in scale.items)
-            shared = self.method == "bayes" or (len(scale.shares) == size and scale.error > 0)
-            sound = not any(item.fault() for item in scale.items)
-            if not (size and fitted and shared and sound and scale.sd > 0 and scale.unit > 0):
+            listed, items = (
+                (scale.item_means, scale.items) if self.method == "summed" else (scale.shares, scale.measuring)
+            )
+            sound = 0 < len(listed) == len(items) and not any(item.fault() for item in scale.items)
+            if not (sound and min(scale.sd, scale.unit, scale.error) > 0):
                 raise InputError(f"The model of subscale {scale.name} is incomplete.")

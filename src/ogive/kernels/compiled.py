@@ -9,8 +9,10 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from threadpoolctl import ThreadpoolController
 
+from ogive import progress
 from ogive.notices import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,6 +20,18 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _inside = threading.local()
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("ogive."):
+            progress.report(progress.COMPILING)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: F) -> F:

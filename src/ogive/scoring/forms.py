@@ -70,6 +70,11 @@ class Form:
         constant = sum(item.codes[0] for item in self.items if not item.parameters)
         return np.asarray(constant + points_of(self.measuring) @ self.curves.probabilities(theta))
 
+    def error(self, theta: Floats) -> Floats:
+        """The standard error of the raw score at each theta."""
+        first, second = (self.curves.expected(theta, points_of(self.measuring) ** power) for power in (1, 2))
+        return np.sqrt(np.maximum(second - first**2, 0.0).sum(axis=0))
+
     def theta_at(self, score: float, option: str = "--cut-score") -> float:
         """The theta at which this raw score is expected."""
         nodes = Grid.of(self.curves).nodes

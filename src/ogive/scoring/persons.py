@@ -8,10 +8,10 @@ import polars as pl
 
 from ogive.data.responses import Block, Responses, Selection
 from ogive.items.bank import ItemBank
-from ogive.items.item import Item, points_of
+from ogive.items.item import Item, countable, offsets_of, points_of
 from ogive.kernels.arrays import Floats, Ints
 from ogive.kernels.rows import Rows, category_totals, form_sums, totals
-from ogive.notices import InputError, listing, notice_about
+from ogive.notices import InputError, Level, Notice, counted, listing, notice_about
 from ogive.scoring.decisions import SLACK, decision_columns, levels_of, scaled_scores
 from ogive.scoring.forms import Form, as_scores
 from ogive.scoring.measures import Measurer
@@ -56,6 +56,13 @@ def refuse_unsettled_blanks(responses: Responses) -> None:
         )
 
 
+def unmeasured_notice(persons: pl.DataFrame) -> list[Notice]:
+    """A notice of the persons who have no measure."""
+    ids = persons.filter(pl.col("theta").is_null())["id"]
+    message = f"No answers, and so no measure or decision, for {counted(len(ids), 'person', 'people')}: {listing(ids.to_list(), 5)}."
+    return [Notice("empty_persons", message, tuple(ids.head(1000)), Level.NOTE)] * bool(len(ids))
+
+
 @dataclass(frozen=True, eq=False)
 class Scorer:
     """Scores blocks of some responses with a bank. `counted` picks its scored items, as `items` lists them."""
@@ -71,10 +78,7 @@ class Scorer:
         """A scorer for these responses. It refuses any score that the bank does not know."""
         if bank.standard:
             refuse_unsettled_blanks(responses)
-        # An item on which everyone was alike may still get any score that the other items have.
-        usual = sorted({code for item in bank.items for code in item.codes})
-        scored = bank.form(None)
-        items = tuple(item if item.parameters else replace(item, codes=tuple(usual[:255])) for item in scored)
+        items = countable(bank.form(None))
         labels = {"group": responses.groups, "form": tuple(responses.forms)}
         return cls(bank, items, responses.selection(items), responses.selection(bank.measuring), labels)
 
@@ -86,11 +90,11 @@ class Scorer:
     def __call__(self, block: Block) -> pl.DataFrame:
         """The block's rows of persons.csv."""
         rows, curves = self.measuring(block).rows, self.bank.curves
-        counted = rows if len(self.items) == curves.n_items else self.counted(block).rows
-        presented, measured = np.diff(counted.start), np.diff(rows.start) > 0
+        given = rows if len(self.items) == curves.n_items else self.counted(block).rows
+        presented, measured = np.diff(given.start), np.diff(rows.start) > 0
         total, points = category_totals(rows), points_of(self.items)
-        plain = counted is rows and np.array_equal(points, curves.categories)
-        raw = total if plain else totals(counted, self._offsets, points)
+        plain = given is rows and np.array_equal(points, curves.categories)
+        raw = total if plain else totals(given, offsets_of(self.items), points)
         raw = np.where(presented > 0, raw, np.nan)
         theta, se, extreme = self.measurer(rows)
         perfect = total == form_sums(rows, curves.top)[rows.form]
@@ -110,12 +114,8 @@ class Scorer:
                 columns[role] = pl.Series([*self.labels[role], None]).gather(numbers)
         if not self.bank.standard:
             return pl.DataFrame(columns)
-        decided = pl.DataFrame(self._decisions(counted, raw, theta))
+        decided = pl.DataFrame(self._decisions(given, raw, theta))
         return pl.DataFrame(columns).hstack(decided.select(pl.when(pl.Series(measured)).then(pl.all()).name.keep()))
-
-    @cached_property
-    def _offsets(self) -> Ints:
-        return np.cumsum([0, *(len(item.codes) for item in self.items)])
 
     @cached_property
     def _knots(self) -> Floats:
@@ -127,7 +127,7 @@ class Scorer:
         knots[[bool(item.parameters) for item in scored], 1:-1] = expected
         return knots
 
-    def _decisions(self, counted: Rows, raw: Floats, theta: Floats) -> dict[str, pl.Series]:
+    def _decisions(self, given: Rows, raw: Floats, theta: Floats) -> dict[str, pl.Series]:
         standard = self.bank.standard
         assert standard is not None
         if standard.basis == "theta":
@@ -137,7 +137,7 @@ class Scorer:
                 true_scores = np.interp(theta, nodes, Form(self.bank.form(None)).expected(nodes))
                 scaled = scaled_scores(true_scores, np.tile(self._knots.sum(axis=0), (len(raw), 1)), levels, standard)
             return decision_columns(levels, scaled, standard)
-        knots = np.column_stack([form_sums(counted, column) for column in self._knots.T])[counted.form]
+        knots = np.column_stack([form_sums(given, column) for column in self._knots.T])[given.form]
         levels = levels_of(raw, knots[:, 1:-1], standard)
         scaled = scaled_scores(raw, knots, levels, standard) if standard.scale else None
         needed = np.ceil((knots[:, 1] - SLACK) * 100) / 100

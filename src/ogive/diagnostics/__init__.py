@@ -1,0 +1,1 @@
+"""How well the items, the model and the decisions hold up."""

@@ -1,0 +1,155 @@
+"""Fit of items and persons, from residuals at each person's measure."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive.data.blocks import Blocks
+from ogive.data.responses import Sample, thinned
+from ogive.diagnostics.dependence import Dependence, residual_products
+from ogive.items.bank import ItemBank
+from ogive.items.curves import Curves
+from ogive.kernels import residuals as sums
+from ogive.kernels.arrays import Floats, Ints, ratio
+from ogive.kernels.rows import category_totals, form_sums
+from ogive.scoring.measures import Measurer
+
+EDGES = np.linspace(-30, 30, 6001)
+
+
+class _Measured(NamedTuple):
+    sample: Sample
+    theta: Floats
+    """NaN for a zero or perfect score, which cannot misfit."""
+
+
+def _measure(sample: Sample, measurer: Measurer, stride: int) -> _Measured:
+    sample = thinned(sample, stride)
+    rows, total = sample.rows, category_totals(sample.rows)
+    theta, _, extreme = measurer(rows)
+    inner = (total > 0) & (total < form_sums(rows, measurer.curves.top)[rows.form]) & ~extreme
+    return _Measured(sample, np.where(inner, np.clip(theta, EDGES[0], EDGES[-2]), np.nan))
+
+
+def _histogram(block: _Measured) -> Floats:
+    kept = np.isfinite(block.theta)
+    place = np.searchsorted(EDGES, block.theta[kept], "right") - 1
+    return np.stack([np.bincount(place, w, len(EDGES)) for w in (block.sample.weights[kept], None)]).astype(np.float64)
+
+
+def _residuals(block: _Measured, nodes: Floats, moments: Floats, cuts: Floats) -> tuple[Floats, Floats, Floats]:
+    theta = np.nan_to_num(block.theta, nan=nodes[0])
+    bins = np.where(np.isfinite(block.theta), np.searchsorted(cuts, theta, "right"), -1)
+    position = (theta - nodes[0]) / (nodes[1] - nodes[0])
+    return sums.residual_sums(block.sample.rows, position, bins, len(cuts) + 1, block.sample.weights, moments)
+
+
+def _item_sums(block: _Measured, nodes: Floats, moments: Floats, cuts: Floats) -> Floats:
+    return _residuals(block, nodes, moments, cuts)[0]
+
+
+def _person_fit(block: _Measured, nodes: Floats, moments: Floats, cuts: Floats) -> Floats:
+    found = mean_squares(_residuals(block, nodes, moments, cuts)[1])
+    return np.column_stack([found[name] for name in ("infit", "outfit", "infit_t")])
+
+
+def _products(block: _Measured, nodes: Floats, moments: Floats, cuts: Floats, chosen: Ints) -> Floats:
+    return residual_products(block.sample, _residuals(block, nodes, moments, cuts)[2], chosen, moments.shape[1])
+
+
+def mean_squares(total: Floats) -> dict[str, Floats]:
+    """Infit and outfit, with their Wilson-Hilferty t, from rows of sums."""
+    out = {}
+    for name, top, spread, bottom in (
+        ("infit", sums.SQUARES, sums.INFIT_SPREAD, sums.VARIANCE),
+        ("outfit", sums.STANDARD_SQUARES, sums.OUTFIT_SPREAD, sums.COUNT),
+    ):
+        out[name] = ratio(total[:, top], total[:, bottom])
+        q = ratio(np.sqrt(np.maximum(total[:, spread], 0.0)), total[:, bottom])
+        out[f"{name}_t"] = ratio(3 * (np.cbrt(out[name]) - 1), q) + q / 3
+    return out
+
+
+def _category_moments(curves: Curves, nodes: Floats) -> Floats:
+    chances, category = curves.probabilities(nodes), curves.categories[:, None]
+    mean = curves.by_item(chances * category)
+    square = (category - np.repeat(mean, curves.top + 1, axis=0)) ** 2
+    return np.stack([mean.T, curves.by_item(chances * square).T, curves.by_item(chances * square**2).T], axis=2)
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Residuals of one person in `stride`: at ML measures under the Rasch model, and otherwise at WLEs."""
+
+    sample: Blocks[Sample]
+    bank: ItemBank
+    stride: int = 1
+
+    @cached_property
+    def _blocks(self) -> Blocks[_Measured]:
+        curves = self.bank.curves
+        return self.sample.derive(
+            _measure, Measurer(curves, "ml" if curves.rasch else "wle", self.bank.prior), self.stride
+        )
+
+    @cached_property
+    def _counts(self) -> Floats:
+        return self._blocks.sum(_histogram)
+
+    @cached_property
+    def _cuts(self) -> Floats:
+        """The bounds of up to ten class intervals of about equal size."""
+        weights = self._counts[0]
+        count = int(np.clip(weights.sum() // 40, 2, 10))
+        middles = ratio(np.cumsum(weights) - weights / 2, weights.sum(), 0.0)
+        return np.asarray(EDGES[1:][np.diff(np.minimum(np.floor(middles * count), count - 1)) > 0])
+
+    @cached_property
+    def _tables(self) -> tuple[Floats, Floats, Floats]:
+        used = EDGES[self._counts[1] > 0]
+        low, high = (used[0], used[-1] + 0.01) if len(used) else (-1.0, 1.0)
+        nodes = np.linspace(low, high, int(np.clip(2e6 // self.bank.curves.offsets[-1], 128, 1024)))
+        return nodes, np.ascontiguousarray(_category_moments(self.bank.curves, nodes)), self._cuts
+
+    @cached_property
+    def by_interval(self) -> Floats:
+        """Class intervals by items by the sums of `kernels.residuals`."""
+        return self._blocks.sum(_item_sums, *self._tables)
+
+    @property
+    def interval_means(self) -> Floats:
+        """The mean measure in each class interval."""
+        bins, weights = np.searchsorted(self._cuts, EDGES, "right"), self._counts[0]
+        return ratio(np.bincount(bins, weights * (EDGES + 0.005)), np.bincount(bins, weights))
+
+    def persons(self) -> Floats:
+        """Persons by infit, outfit and the t of infit."""
+        return self._blocks.join(_person_fit, *self._tables)
+
+    def items(self) -> dict[str, Floats]:
+        """Each item's mean squares and, under the Rasch model, RUMM's fit residual and item-trait chi-square."""
+        table = self.by_interval
+        total = table.sum(axis=0)
+        out = mean_squares(total)
+        if not self.bank.curves.rasch:
+            return out
+        n, cells = total[:, sums.COUNT], total[:, sums.COUNT].sum()
+        freedom = n * ratio(cells - self._counts[0].sum() - self.bank.curves.top.sum() + 1, cells, 0.0)
+        excess = ratio(total[:, sums.STANDARD_SQUARES], freedom)
+        logs = np.log(np.where(excess > 0, excess, np.nan))
+        gaps = ratio((table[:, :, sums.OBSERVED] - table[:, :, sums.EXPECTED]) ** 2, table[:, :, sums.VARIANCE], 0.0)
+        df = (table[:, :, sums.COUNT] > 0).sum(axis=0) - 1.0
+        return out | {
+            "fit_residual": ratio(freedom * logs, np.sqrt(np.maximum(total[:, sums.OUTFIT_SPREAD], 0.0))),
+            "chi_square": np.where(df > 0, gaps.sum(axis=0), np.nan),
+            "chi_square_df": np.where(df > 0, df, np.nan),
+        }
+
+    def dependence(self) -> Dependence:
+        """The residuals' correlations, among the most answered items if there are very many."""
+        n = self.by_interval[:, :, sums.COUNT].sum(axis=0)
+        chosen = np.sort(np.argsort(-n, kind="stable")[: Dependence.MOST_ITEMS])
+        names = [self.bank.measuring[number].name for number in chosen]
+        return Dependence(names, self._blocks.sum(_products, *self._tables, chosen))

@@ -1,0 +1,1 @@
+"""Charts and pages. Results hold the facts; only this package draws them."""

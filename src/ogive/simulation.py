@@ -1,0 +1,48 @@
+"""Simulated responses."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ogive import limits
+from ogive.data.banks import as_bank
+from ogive.data.reading import marked_categories
+from ogive.data.responses import Responses
+from ogive.data.tables import Source, block_bounds
+from ogive.items.curves import Curves
+from ogive.kernels.arrays import Bytes, Floats
+from ogive.notices import InputError, check_number
+
+
+def draw_categories(curves: Curves, theta: Floats, random: np.random.Generator) -> Bytes:
+    """Persons by items: a category for each, drawn at that person's theta."""
+    out = np.zeros((len(theta), curves.n_items), np.uint8)
+    for low, high in block_bounds(len(theta), 4 * out.size):
+        chances, draws = curves.probabilities(theta[low:high]), random.random((high - low, curves.n_items))
+        for family in curves.families:
+            below = np.cumsum(chances[curves.cells(family)[:, :-1]], axis=1)
+            out[low:high, family.index] = (draws.T[family.index, None] > below).sum(axis=1).T
+    return out
+
+
+def simulate(bank: Source, n_persons: int = 1000, seed: int | None = None, theta: Any = None) -> Responses:
+    """Simulate scored responses to every calibrated item of a bank.
+
+    Abilities are `theta`, or are drawn from the bank's population, or N(0, 1) if it has none. They are
+    kept in the result's `true_theta`. `to_numpy()` and `to_polars()` give the scores.
+
+    >>> simulate({"item": ["Q1", "Q2"], "difficulty": [-1, 1]}, n_persons=50, seed=1).to_numpy().shape
+    (50, 2)
+    """
+    bank = as_bank(bank)
+    check_number("seed", seed or 0, 0, 2**63, whole=True)
+    random = np.random.default_rng(seed)
+    n_persons = n_persons if theta is None else np.size(theta)
+    check_number("n_persons", n_persons, 1, 10**9, whole=True)
+    limits.SIMULATED.check(n_persons * len(bank.measuring), "The simulation")
+    theta = random.normal(bank.prior.mean, bank.prior.sd, n_persons) if theta is None else np.ravel(theta).astype(float)
+    if not np.isfinite(theta).all():
+        raise InputError("theta must hold a finite number for each person.")
+    items = [replace(item, keys=(), options=(), omit_codes=(), parameters={}, model=None) for item in bank.measuring]
+    return replace(marked_categories(draw_categories(bank.curves, theta, random), items), true_theta=theta)

@@ -1,0 +1,1 @@
+"""Subscores that borrow strength from each other (Edwards and Vevea, 2006)."""
