@@ -117,7 +117,11 @@ def _moments(responses: Responses, members: dict[str, list[Item]], items: Sequen
 
 
 def fit_subscores(
-    responses: Responses, items: Sequence[Item], members: dict[str, list[Item]], method: Method, calibrated: Callable[[str], tuple[Subscale, bool]]
+    responses: Responses,
+    items: Sequence[Item],
+    members: dict[str, list[Item]],
+    method: Method,
+    calibrated: Callable[[str], tuple[Subscale, bool]],
 ) -> SubscoreFit:
     """Fit the model. The IRT methods get each subscale's parameters from `calibrated`."""
     progress.report("Fitting the subscores")

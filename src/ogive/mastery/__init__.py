@@ -1,0 +1,1 @@
+"""Sequential mastery tests (Lewis and Sheehan, 1990)."""
