@@ -86,7 +86,7 @@ WRITERS = {"csv": _write_csv, "xlsx": _write_xlsx, "parquet": _write_parquet}
 
 def write_table(table: Rows, path: Path) -> None:
     """Write a table in the format of the path's suffix. Users' text stays text."""
-    WRITERS[path.suffix[1:]]([table] if isinstance(table, pl.DataFrame) else table(), path)
+    WRITERS[path.suffix[1:].lower()]([table] if isinstance(table, pl.DataFrame) else table(), path)
 
 
 def check_folder(folder: Folder, command: str, inputs: Iterable[Path]) -> list[str]:

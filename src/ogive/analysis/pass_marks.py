@@ -1,7 +1,7 @@
 """What the pass marks mean for these people."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np

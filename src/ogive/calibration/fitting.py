@@ -70,9 +70,13 @@ def fit_items(
     with serial_blas():
         statistics, fixed = job.statistics(), np.array([bool(item.parameters) for item in job.items])
         sets = existence.unlinked_sets(statistics.sample, fixed)
-        if sets and (not equivalent_groups or method not in (None, "mml")):
+        sequential = any(item.sequential for item in job.items)
+        if sets and (not (equivalent_groups or sequential) or method not in (None, "mml")):
             raise existence.unlinked(sets, [item.name for item in job.items])
-        method = _method(job.items, method, bool(sets))
+        method = _method(job.items, method, bool(sets) or sequential)
+        if sequential and method != "mml":
+            message = "These items were given sequentially, which biases conditional estimates. Use --method mml."
+            notices.append(Notice("sequential_bias", message, level=Level.SERIOUS))
         if sets:
             job = replace(job, sizes=job.sizes.sum(keepdims=True))
             message = f"{len(sets)} sets of items are linked only by taking their takers to be equally able."
@@ -135,11 +139,11 @@ def _refuse_too_little(job: Job) -> None:
         )
 
 
-def _method(items: Sequence[Item], method: Method | None, unlinked: bool) -> Method:
+def _method(items: Sequence[Item], method: Method | None, marginal: bool) -> Method:
     others = sorted({item.model.name for item in items if item.model and not item.model.rasch})
     if others and method not in (None, "mml"):
         raise InputError(f"--method {method} is for Rasch models, not {listing(others)}. Use --method mml.")
-    return method or ("mml" if others or unlinked else "cml")
+    return method or ("mml" if others or marginal else "cml")
 
 
 def _trial_items(everything: Job, estimates: Estimates, se: bool) -> dict[str, tuple[Item, dict[str, float]]]:

@@ -26,6 +26,7 @@ FIELDS = {
     "min_score": ("min_score",),
     "max_score": ("max_score",),
     "scored": ("scored",),
+    "sequential": ("sequential",),
 }
 PARAMETERS = {
     "discrimination": ("discrimination", "a", "a1", "slope"),
@@ -40,7 +41,7 @@ RESULTS = re.compile(
     r".*_se|n|mean|infit.*|outfit.*|flags|item_rest|facility|fit_residual|chi_square.*|rmsd|displacement"
 )
 NO = frozenset({"NO", "N", "FALSE", "0"})
-YES = frozenset({"YES", "Y", "TRUE", "1", ""})
+YES = frozenset({"YES", "Y", "TRUE", "1"})
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,21 @@ class Row:
     cells: Mapping[str, str | None]
     columns: Mapping[str, str | None]
 
-    def text(self, field: str) -> str:
+    def verbatim(self, field: str) -> str:
         """A cell, or "" if it is empty or the table has no such column."""
-        cell = self.cells.get(self.columns.get(field, field) or "") or ""
+        return self.cells.get(self.columns.get(field, field) or "") or ""
+
+    def text(self, field: str) -> str:
+        """As `verbatim`, but marks such as NA are empty too."""
+        cell = self.verbatim(field)
         return "" if cell in EMPTY_MARKS or cell in ("nan", "NaN") else cell
+
+    def flag(self, field: str, default: bool) -> bool:
+        """A cell that says yes or no."""
+        label = label_of(self.text(field))
+        if label and label not in YES | NO:
+            raise InputError(f"{self.where}: {field} is {self.text(field)!r}, but must be yes or no.")
+        return label in YES if label else default
 
     def number(self, field: str) -> float | None:
         """A cell as a number, or None if it is empty."""
@@ -97,9 +109,6 @@ def read_items(source: Source) -> tuple[Item, ...]:
 
 
 def _item(name: str, row: Row) -> Item:
-    scored = label_of(row.text("scored"))
-    if scored not in YES | NO:
-        raise InputError(f"{row.where}: scored is {row.text('scored')!r}, but must be yes or no.")
     used = set(row.columns.values())
     return Item(
         name,
@@ -108,7 +117,8 @@ def _item(name: str, row: Row) -> Item:
         omit_codes=tuple(map(label_of, split(row.text("omit_code")))),
         min_score=row.number("min_score"),
         max_score=row.number("max_score"),
-        scored=scored in YES,
+        scored=row.flag("scored", True),
+        sequential=row.flag("sequential", False),
         model=find_model(row.text("model"), f"{row.where}: model") if row.text("model") else None,
         passage=row.text("passage") or None,
         enemies=split(row.text("enemies")),

@@ -100,6 +100,8 @@ def _read(source: Source, reading: Reading, bank: ItemBank | None) -> Responses:
     if details is not None and "id" not in details and details.height != sheets.n_persons:
         raise InputError(f"The {elsewhere[0]} has {details.height} values for {sheets.n_persons} persons.")
     found = survey(opened.name, sheets, len(opened.items), reading.missing)
+    if reading.blank is None and reading.items is not None and any(item.sequential for item in listed or ()):
+        reading = replace(reading, blank="missing")
     chosen = reading.blank is not None
     if bank and bank.policy.blank and not chosen:
         _refuse_formless(found, bank)
@@ -131,7 +133,10 @@ def _from_bank(bank: ItemBank, listed: Sequence[Item] | None, reading: Reading) 
         other = given.get(item.name, item)
         if item.keys and other.keys and set(item.keys) != set(other.keys):
             raise InputError(f"Item {item.name}: the bank's key differs from the items table's. Calibrate again.")
-        items.append(replace(item, keys=item.keys or other.keys, omit_codes=item.omit_codes or other.omit_codes))
+        keys = other.keys if other.sequential else item.keys or other.keys
+        items.append(
+            replace(item, keys=keys, omit_codes=item.omit_codes or other.omit_codes, sequential=other.sequential)
+        )
     policy = bank.policy
     missing = reading.missing + tuple(code for code in policy.missing if code not in reading.omitted)
     omitted = reading.omitted + tuple(code for code in policy.omitted if code not in reading.missing)

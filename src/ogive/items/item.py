@@ -17,7 +17,8 @@ class Item:
 
     `codes` are its scores in the user's own numbers, rising; category k is `codes[k]`. With `keys`,
     cells hold raw answers, of which `options` have been seen. `parameters` has the names in
-    `model.names`, and is empty for an item that is not calibrated.
+    `model.names`, and is empty for an item that is not calibrated. A `sequential` item was given or not
+    according to a person's earlier answers.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Item:
     min_score: float | None = None
     max_score: float | None = None
     scored: bool = True
+    sequential: bool = False
     model: ItemModel | None = None
     parameters: Mapping[str, float] = field(default_factory=dict, hash=False)
     passage: str | None = None

@@ -1,6 +1,6 @@
 """From a brief to a pool and its rule."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np

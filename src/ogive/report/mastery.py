@@ -39,12 +39,21 @@ def design_report(design: "Design") -> str:
     summary = design.summary
     progress.report("Drawing the report")
     same = summary["fixed_form"]["cut_score"] == summary["fixed_form_same_loss"]["cut_score"]
-    rivals = [("This plan", summary), *((words, summary[k]) for k, words in RIVALS.items() if not (same and "loss" in k))]
+    rivals = [
+        ("This plan", summary),
+        *((words, summary[k]) for k, words in RIVALS.items() if not (same and "loss" in k)),
+    ]
     figures = ("mean_items", "pass_rate", "false_pass", "false_fail", "error", "max_exposure")
-    content = [Counter(item.subscale for item in items if item.subscale) for items in design.solution.setting.pool.testlets]
+    content = [
+        Counter(item.subscale for item in items if item.subscale) for items in design.solution.setting.pool.testlets
+    ]
     testlets = design.parallelism.with_columns(
-        stages=pl.Series([" to ".join(map(str, dict.fromkeys((t.first_stage, t.last_stage)))) for t in design.plan.testlets]),
-        content=pl.Series([", ".join(f"{n} {name}" for name, n in sorted(own.items())) or None for own in content], dtype=pl.String),
+        stages=pl.Series(
+            [" to ".join(map(str, dict.fromkeys((t.first_stage, t.last_stage)))) for t in design.plan.testlets]
+        ),
+        content=pl.Series(
+            [", ".join(f"{n} {name}" for name, n in sorted(own.items())) or None for own in content], dtype=pl.String
+        ),
     )
     return render(
         "design.html",

@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ogive import limits, progress
-from ogive.calibration.estimation import Job
 from ogive.data.blocks import Blocks
 from ogive.data.responses import Responses
-from ogive.items.bank import ItemBank
 from ogive.items.item import Item, countable
 from ogive.items.subscore_model import Method, Subscale, SubscoreModel
 from ogive.kernels.arrays import Floats, ratio
