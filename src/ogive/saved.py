@@ -3,7 +3,6 @@
 import json
 import os
 import tempfile
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,7 +16,6 @@ FORMAT_VERSION = 1
 KINDS = {"ItemBank": "bank", "Plan": "plan"}
 
 
-@cache
 def _adapter(kind: type) -> Any:
     from pydantic import ConfigDict, TypeAdapter
 

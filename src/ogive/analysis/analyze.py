@@ -171,7 +171,8 @@ def analyze(
     notices = [
         _key_consequences(calibration, persons, booklets[0], n) if n.code == "suspect_key" else n for n in notices
     ]
-    notices += [*dependence.notices(), *richer, *unmeasured_notice(persons), *equated_notice(persons, bank)]
+    notices += dependence.notices({item.name: item.subscale for item in bank.items})
+    notices += [*richer, *unmeasured_notice(persons), *equated_notice(persons, bank)]
     if dif is not None:
         notices += dif_notices(dif)
     elif read.groups:

@@ -117,16 +117,14 @@ class Design(Shown):
             notices.append(Notice("assumed_population", message, level=Level.NOTE))
         if any(tier.n_testlets < 2 * tier.n_stages for tier in setting.pool.tiers):
             needed = counted(2 * setting.pool.n_stages, "testlet")
-            message = f"The pool cannot support a retake: a second sitting may repeat testlets. That takes {needed}, two for each stage."
+            message = f"The pool cannot support a retake without repeats. That takes {needed}, two for each stage."
             notices.append(Notice("no_retake", message, level=Level.NOTE))
         if not 0.001 < figures["pass_rate"] < 0.999 or not 0.005 < masters < 0.995:
-            message = f"{masters:.1%} of the population is above the cut and {figures['pass_rate']:.1%} would pass. Check the cut and the losses."
+            message = f"{masters:.1%} are above the cut, and {figures['pass_rate']:.1%} would pass. Check cut and loss."
             notices.append(Notice("one_sided", message, level=Level.SERIOUS))
-        if any(
-            own["mean_at_cut"].max() - own["mean_at_cut"].min() > 0.05 * self.plan.top
-            for own in (self.parallelism[list(m)] for m in setting.pool.members)
-        ):  # type: ignore[operator]
-            message = "Testlets that stand in for each other differ in difficulty by over 5% of their points, so the draw matters."
+        means = self.parallelism["mean_at_cut"].to_numpy()
+        if max(np.ptp(means[members]) for members in setting.pool.members) > 0.05 * self.plan.top:
+            message = "Testlets that share stages differ in difficulty by over 5% of their points, so the draw matters."
             notices.append(Notice("not_parallel", message))
         return ranked(notices)
 

@@ -39,7 +39,7 @@ def _step_numbers(items: Sequence[Item]) -> dict[tuple[float, ...], list[int]]:
 def _estimates(
     item: Item, errors: Mapping[str, float], steps: Sequence[int], stepped: bool, far: bool
 ) -> dict[str, Any]:
-    """An item's estimates and their errors. If they are too `far` out to mean anything, intercepts replace locations."""
+    """An item's estimates and their errors. Intercepts replace locations that are too `far` out to mean anything."""
     values, errors = dict(item.parameters), dict(errors)
     own = [name for name in values if name.startswith("threshold")] or [name for name in values if name == "difficulty"]
     locations = [(values.pop(name), errors.get(name)) for name in own]

@@ -41,7 +41,12 @@ class Link(Shown):
 
     def write(self, folder: Folder, format: Format = "csv") -> Path:
         """Write the linked bank.json, the three tables and summary.json."""
-        summary = {"shift": self.shift, "stretch": self.stretch, "n_anchors": self.anchors.height, "cuts": self.cuts}
+        summary: dict[str, object] = {
+            "shift": self.shift,
+            "stretch": self.stretch,
+            "n_anchors": self.anchors.height,
+            "cuts": self.cuts,
+        }
         summary |= {"constants": self.constants, "notices": self.notices, "settings": {"method": self.method}}
         tables = {"constants": self.constants, "anchors": self.anchors, "cuts": self.cuts}
         texts = {"bank.json": saved.to_json(self.bank)}

@@ -53,7 +53,7 @@ def check_items(bank: ItemBank, statistics: ItemStatistics, likelier: Mapping[st
 
 def _signatures(sample: Sample, offsets: Ints) -> Floats:
     marks = np.random.default_rng(0).integers(1, 1 << 26, (len(sample.weights), 1)) * (sample.weights[:, None] > 0)
-    return crosstab(sample.rows, offsets, np.zeros(len(marks), np.int64), 1, marks.astype(np.float64))[0]
+    return np.asarray(crosstab(sample.rows, offsets, np.zeros(len(marks), np.int64), 1, marks.astype(np.float64))[0])
 
 
 def _alike(by_cell: Floats, offsets: Ints, among: Sequence[int]) -> list[list[int]]:

@@ -20,11 +20,11 @@ ZERO = np.zeros(1)
 
 
 class Statistics(NamedTuple):
-    """The sufficient statistics: how many have each form and score, and how many are in each cell."""
+    """How many have each form and score, and how many in each cell are set aside for an extreme score."""
 
     pairs: FormScores
     frequency: Floats
-    observed: Floats
+    discarded: Floats
 
 
 def reduce_sample(sample: Sample, curves: Curves) -> Statistics:
@@ -34,11 +34,11 @@ def reduce_sample(sample: Sample, curves: Curves) -> Statistics:
     kept = inner & (sample.weights > 0)
     pairs, label = form_scores(sample.rows, total, kept)
     frequency = np.bincount(label, sample.weights[kept]).astype(np.float64)
-    return Statistics(pairs, frequency, cell_counts(sample.rows, curves.offsets, sample.weights * kept))
+    return Statistics(pairs, frequency, cell_counts(sample.rows, curves.offsets, sample.weights * ~kept))
 
 
-def _observed(block: Statistics) -> Floats:
-    return block.observed
+def _discarded(block: Statistics) -> Floats:
+    return block.discarded
 
 
 def _normaliser(block: Statistics, weight: Floats, offsets: Ints, whole: bool) -> tuple[float, Floats, Floats]:
@@ -51,15 +51,17 @@ def _own_blocks(block: Statistics, weight: Floats, offsets: Ints) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Conditional:
-    """The conditional likelihood of some statistics."""
+    """The conditional likelihood of some statistics, with the `counts` of everyone in each cell."""
 
     statistics: Blocks[Statistics]
+    counts: Floats
     slots: Slots
 
     @cached_property
     def observed(self) -> Floats:
-        """The number of persons in each cell."""
-        return self.statistics.sum(_observed)
+        """The number of persons in each cell whose scores are not extreme."""
+        left = self.counts - self.statistics.sum(_discarded)
+        return np.where(left > 1e-11 * self.counts, left, 0.0)
 
     @cached_property
     def design(self) -> list[Floats]:
@@ -105,12 +107,12 @@ class Conditional:
         information = self.slots.fold(self.by_parameter(self.by_parameter(by_cell).T))
         if (self.slots.flat < 0).any():
             return invert(information)
-        shift = self.slots.direction(curves, 1.0, 0.0)
+        shift = self.slots.vector(curves.rescaled(1.0)) - self.slots.vector(curves)
         means = [f.model.report(np.eye(f.params.shape[1])).mean(axis=1) + 0 * f.params for f in curves.families]
         mean = self.slots.gather(means) / curves.n_items
         stiffness = np.trace(information)
         pinned = invert(information + stiffness * np.outer(mean, mean))
-        return pinned - np.outer(shift, shift) / stiffness
+        return np.asarray(pinned - np.outer(shift, shift) / stiffness)
 
     def covariances(self, x: Floats) -> list[Floats]:
         """The covariance of each item's parameters, by family."""

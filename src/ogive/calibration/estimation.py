@@ -12,7 +12,7 @@ from ogive.calibration.conditional import Conditional, one_per_score, reduce_sam
 from ogive.calibration.item_statistics import ItemStatistics
 from ogive.calibration.marginal import RUNAWAY_SD, MarginalFit, fit_marginal
 from ogive.calibration.marginal_errors import marginal_covariances
-from ogive.calibration.pairwise import pair_statistics, pairwise_covariances
+from ogive.calibration.pairwise import pairwise_covariances, pairwise_likelihood
 from ogive.calibration.preparation import cell_vector, start_curves
 from ogive.calibration.slots import WHOLE_MATRIX, Slots, standard_errors
 from ogive.data.blocks import Blocks
@@ -135,7 +135,7 @@ def _conditioned(job: Job, statistics: ItemStatistics) -> tuple[list[int], Block
     kept, part = list(range(len(job.items))), statistics
     while len(kept) >= max(2, 0.6 * len(job.items)):
         start, fixed = start_curves(job.only(kept).items, part.counts, np.ones(len(kept)))
-        likelihood = Conditional(part.sample.derive(reduce_sample, start), Slots.of(start, fixed))
+        likelihood = Conditional(part.sample.derive(reduce_sample, start), part.counts, Slots.of(start, fixed))
         extreme = existence.extreme_items(start, likelihood.observed) & ~fixed
         if not extreme.any():
             existence.refuse_separation(part.sample, start, fixed, [job.items[n].name for n in kept])
@@ -149,7 +149,7 @@ def conditional(job: Job, statistics: ItemStatistics, method: Method, se: bool) 
     """Conditional or pairwise estimates, and then the population by marginal ML with the items fixed."""
     kept, sample, likelihood = _conditioned(job, statistics)
     if method == "pairwise":
-        likelihood = Conditional(pair_statistics(sample, likelihood.slots.curves), likelihood.slots)
+        likelihood = pairwise_likelihood(sample, likelihood.slots)
     climb = likelihood.maximise()
     x, curves = climb.point.x, likelihood.slots.at(climb.point.x)
     items, errors = list(job.items), [dict[str, float]() for _ in job.items]

@@ -50,6 +50,8 @@ class Groups:
     def natural(self, x: Floats) -> Floats:
         """Groups by 2: the mean and log SD. Leading axes of `x` are kept."""
         tables, shares = self._tables(x), self.sizes / self.sizes.sum()
+        if len(shares) == 1:
+            return tables[..., :1, :]
         means, logs = tables[..., 1:, 0], tables[..., 1:, 1]
         centred = means - (means @ shares)[..., None]
         stretch = tables[..., :1, 1] - 0.5 * np.log((centred**2 + np.exp(2 * logs)) @ shares)[..., None]

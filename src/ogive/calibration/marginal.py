@@ -1,12 +1,13 @@
 """Marginal maximum likelihood, for any mix of item models."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ogive import progress
+from ogive.calibration.curvature import Curvature
 from ogive.calibration.groups import FENCE, Groups, densities
 from ogive.calibration.slots import Slots
 from ogive.data.blocks import Blocks
@@ -18,7 +19,8 @@ from ogive.kernels.maximise import Climb, Point
 from ogive.kernels.posterior import COUNTS, Packed, e_step, pack
 from ogive.kernels.rows import distinct, take
 
-TOLERANCE = 1e-6
+TOLERANCE = 1e-9
+"""For each person. It leaves a typical parameter within 1e-4 of the maximum, whatever the sample size."""
 MOST_STEPS = 1000
 RUNAWAY_SLOPE = 12.0
 RUNAWAY_SD = 15.0
@@ -116,46 +118,27 @@ class Likelihood:
             out.append((family.params - mean, self.priors[family.index, None] * precision))
         return out
 
-    def common_errors(self, x: Floats) -> list[Floats]:
-        """One standard error of the origin and of the unit, as each moves the item parameters.
-
-        These are the directions in which EM crawls. Adding them to its step is parameter expansion.
-        """
-        curves, n = self.slots.at(x), self.groups.sizes.sum()
-        sd = self.groups.pooled(x[self.slots.size :]).sd
-        origin = [] if self.groups.free_mean else [self.slots.direction(curves, sd / np.sqrt(n), 0.0)]
-        return origin + ([] if self.groups.free_sd else [self.slots.direction(curves, 0.0, 1 / np.sqrt(2 * n))])
-
     def evaluate(self, x: Floats, nodes: Floats) -> Point:
-        """The log-likelihood with any priors, its gradient, and a step like that of expanded EM."""
+        """The log-likelihood with any priors, and its gradient."""
         slots, curves, tail = self.slots, self.slots.at(x), x[self.slots.size :]
-        probability, (prior, group_scores) = (curves.probabilities(nodes), densities(self.groups.natural(tail), nodes))
+        probability, (prior, group_scores) = curves.probabilities(nodes), densities(self.groups.natural(tail), nodes)
         found = self._blocks.sum(_expect, probability, prior, nodes)
-        value, gradients, blocks = found.loglik, [], []
-        for family, (distance, precision) in zip(curves.families, self.precisions(curves), strict=True):
-            cells, width = curves.cells(family), distance.shape[1]
-            scores = family.model.gradients(family.params, nodes).reshape(len(cells), width, -1)
-            counts = found.counts[cells]
-            gradients.append((scores @ counts.reshape(len(cells), -1, 1))[:, :, 0] - precision * distance)
-            expected = (counts.sum(axis=1, keepdims=True) * probability[cells]).reshape(len(cells), 1, -1)
-            blocks.append((scores * expected) @ scores.transpose(0, 2, 1) + precision[:, :, None] * np.eye(width))
+        value, gradients, scores, priors = found.loglik, [], [], self.precisions(curves)
+        for family, (distance, precision) in zip(curves.families, priors, strict=True):
+            scores.append(family.model.gradients(family.params, nodes).reshape(*distance.shape, -1))
+            counts = found.counts[curves.cells(family)].reshape(len(distance), -1, 1)
+            gradients.append((scores[-1] @ counts)[:, :, 0] - precision * distance)
             value -= 0.5 * float((precision * distance**2).sum())
-        gradient, information = slots.gather(gradients), np.zeros((0, 0))
+        gradient = slots.gather(gradients)
         if len(tail):
-            jacobian, excess = self.groups.jacobian(tail), self.groups.excess(tail)
-            natural = (group_scores @ found.mass[:, :, None]).reshape(-1)
-            gradient = np.concatenate([gradient, jacobian @ natural - FENCE * excess])
+            natural, excess = (group_scores @ found.mass[:, :, None]).reshape(-1), self.groups.excess(tail)
+            gradient = np.concatenate([gradient, self.groups.jacobian(tail) @ natural - FENCE * excess])
             value -= 0.5 * FENCE * float(excess @ excess)
-            own = ((group_scores**2 @ prior[:, :, None])[:, :, 0] * self.groups.sizes[:, None]).reshape(-1)
-            information = jacobian * own @ jacobian.T + np.diag(FENCE * (excess != 0) + 1e-8)
-        parts = cache(lambda: (slots.solver(blocks, gradient), self.common_errors(x)))
-
-        def solve(vector: Floats) -> Floats:
-            (solve_items, common), head = parts(), vector[: slots.size]
-            step = solve_items(head) + sum(error * (error @ head) for error in common)
-            return np.concatenate([step, np.linalg.solve(information, vector[slots.size :])]) if len(tail) else step
-
-        return Point(x, value, gradient, solve, found.loglik)
+        expected = np.repeat(curves.by_item(found.counts), curves.top + 1, axis=0) * probability
+        curvature = Curvature(
+            slots, self.groups, curves, tail, nodes, expected, scores, [p for _, p in priors], gradient
+        )
+        return Point(x, value, gradient, curvature, found.loglik)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +152,7 @@ class MarginalFit:
     converged: bool
     steps: int
     held: Flags
+    curvature: Curvature
 
     @cached_property
     def curves(self) -> Curves:
@@ -199,16 +183,20 @@ def fit_marginal(
     groups = Groups(sizes, anchored, anchored or any(family.model.rasch for family in start.families))
     likelihood = Likelihood(sample, slots, groups, priors & ~fixed)
     x = first = np.concatenate([slots.vector(slots.curves), groups.start(population)])
-    nodes, held = likelihood.nodes(x), np.zeros(start.n_items, bool)
+    nodes, held, recent = likelihood.nodes(x), np.zeros(start.n_items, bool), list[Point]()
 
     def evaluate(at: Floats) -> Point:
         with np.errstate(all="ignore"):
-            return likelihood.evaluate(at, nodes)
+            point = likelihood.evaluate(at, nodes)
+        # Near the top the curvature hardly changes, and on a small job it costs as much as the E-step.
+        if not recent or np.abs(recent[0].x - at).max(initial=0) > 0.1:
+            recent[:] = [point]
+        return replace(point, solve=recent[0].solve)
 
     climb = Climb(evaluate(x))
     while climb.steps < MOST_STEPS:
         before = climb.steps
-        climb.run(evaluate, TOLERANCE, min(max(before, 3), 8))
+        climb.run(evaluate, TOLERANCE * float(np.clip(sizes.sum(), 1e3, 1e7)), min(max(before, 3), 8))
         progress.report(f"Calibrating: step {climb.steps}, log-likelihood {climb.point.plain:,.2f}")
         x = climb.point.x
         sd = groups.pooled(x[slots.size :]).sd
@@ -217,6 +205,7 @@ def fit_marginal(
             break
         if runaway.any():
             held |= runaway
+            recent.clear()
             likelihood = replace(likelihood, priors=likelihood.priors | runaway)
             nodes = likelihood.nodes(first)
             climb = Climb(evaluate(first), climb.steps + 1)
@@ -225,4 +214,13 @@ def fit_marginal(
             climb.point, climb.converged, climb.steps = evaluate(x), False, max(climb.steps, before + 1)
         elif climb.converged or climb.stuck:
             break
-    return MarginalFit(likelihood, climb.point.x, nodes, climb.point.plain, climb.converged, climb.steps, held)
+    return MarginalFit(
+        likelihood,
+        climb.point.x,
+        nodes,
+        climb.point.plain,
+        climb.converged,
+        climb.steps,
+        held,
+        cast(Curvature, climb.point.solve),
+    )

@@ -10,8 +10,9 @@ from ogive.calibration.slots import WHOLE_MATRIX, invert
 from ogive.data.responses import Sample, thinned
 from ogive.items.curves import Family
 from ogive.kernels.arrays import Floats, Ints, starts_of
-from ogive.kernels.information import add_missing_information
+from ogive.kernels.information import Singles, add_packed, project
 from ogive.kernels.posterior import COUNTS, DENSITIES, e_step, pack
+from ogive.kernels.rows import form_sums
 
 
 class _Tables(NamedTuple):
@@ -19,20 +20,31 @@ class _Tables(NamedTuple):
     probability: Floats
     prior: Floats
     nodes: Floats
-    score: Floats
+    score: Singles
     score_start: Ints
     parameter_start: Ints
-    group_score: Floats
     shape: tuple[int, int]
 
 
 def _missing(sample: Sample, tables: _Tables, stride: int) -> tuple[Expected, Floats]:
+    """The sums of an E-step, and the missing information."""
     rows, weights, groups = condensed(thinned(sample, stride), len(tables.prior))
     packed = pack(rows, tables.offsets)
     found = e_step(packed, tables.probability, tables.prior, tables.nodes, groups, weights, COUNTS | DENSITIES)
-    out, order = np.zeros(tables.shape), np.argsort(rows.form, kind="stable")
-    arguments = tables.score, tables.score_start, tables.parameter_start, tables.group_score
-    add_missing_information(rows, order, found.densities, groups, weights, *arguments, out)
+    out, starts = np.zeros(tables.shape), tables.parameter_start
+    widths = np.diff(starts)
+    longest = int(form_sums(rows, widths[:-1]).max(initial=0)) + int(widths[-1])
+    # A matrix product is some fifty times faster than adding entries one by one, so it pays even if sparse.
+    dense = len(out) == out.shape[1] and len(out) <= 7 * longest
+    buffer = np.empty((1024, len(out) if dense else max(longest, 1)), np.float32)
+    columns, persons = np.empty((0 if dense else 256, buffer.shape[1]), np.int64), np.flatnonzero(weights)
+    while len(persons):
+        done, used = project(rows, persons, found.densities, groups, weights, *tables[4:7], buffer, columns)
+        if dense:
+            out += buffer[:used].T @ buffer[:used]
+        else:
+            add_packed(buffer[:used], columns, np.repeat(starts[:-1], widths), out)
+        persons = persons[done:]
     return Expected(0.0, found.counts, found.mass), out
 
 
@@ -44,7 +56,7 @@ def _complete(family: Family, counts: Floats, nodes: Floats) -> Floats:
         for s in 1e-4 * np.eye(params.shape[1])
     ]
     hessian = np.stack(columns, axis=2) / 2e-4
-    return np.asarray(hessian + hessian.transpose(0, 2, 1)) / 2
+    return np.asarray((hessian + hessian.transpose(0, 2, 1)) / 2)
 
 
 def marginal_covariances(fit: MarginalFit, stride: int = 1) -> tuple[list[Floats], Floats]:
@@ -64,17 +76,20 @@ def marginal_covariances(fit: MarginalFit, stride: int = 1) -> tuple[list[Floats
         score[score_start[family.index, None] + np.arange(own.shape[1])] = own
     prior, natural_score = densities(fit.natural, nodes)
     jacobian = likelihood.groups.jacobian(tail).reshape(len(tail), n_groups, 2)
-    group_score = np.ascontiguousarray(jacobian.transpose(1, 0, 2) @ natural_score)[:, : len(tail) * whole].copy()
+    group_score = (jacobian.transpose(1, 0, 2) @ natural_score).reshape(-1, len(nodes))
+    # A constant has no covariance, and taking it out keeps single precision from adding one.
+    score = np.vstack([score, group_score])
+    score -= score @ prior.mean(axis=0)[:, None]
+    parameter_start = np.append(slots.item_starts, n_listed + len(tail) * whole)
     shape = (n_listed + len(tail),) * 2 if whole else (n_listed, int(widths.max()))
     tables = _Tables(
         curves.offsets,
         curves.probabilities(nodes),
         prior,
         nodes,
-        score,
+        score.astype(np.float32),
         score_start,
-        slots.item_starts,
-        group_score,
+        parameter_start,
         shape,
     )
     found, missing = likelihood.sample.sum(_missing, tables, stride)
@@ -84,8 +99,11 @@ def marginal_covariances(fit: MarginalFit, stride: int = 1) -> tuple[list[Floats
         for family, (_, precision) in zip(curves.families, likelihood.precisions(curves), strict=True)
     ]
     if not whole:
-        own = [block - missing[listed, : listed.shape[1]] for block, listed in zip(blocks, slots.listed(), strict=True)]
-        return slots.approximate_blocks(own, likelihood.common_errors(fit.x)), np.full((n_groups, 2), np.nan)
+        left = [
+            block - missing[listed, : listed.shape[1]] for block, listed in zip(blocks, slots.listed(), strict=True)
+        ]
+        common = list(fit.curvature.common_errors[:, : slots.size])
+        return slots.approximate_blocks(left, common), np.full((n_groups, 2), np.nan)
     information = -missing
     for block, listed in zip(blocks, slots.listed(), strict=True):
         information[listed[:, :, None], listed[:, None, :]] += block

@@ -6,6 +6,7 @@ import numpy as np
 
 from ogive import limits
 from ogive.calibration.conditional import Conditional, Statistics
+from ogive.calibration.slots import Slots
 from ogive.data.blocks import Blocks, Size
 from ogive.data.responses import Sample
 from ogive.items.curves import Curves
@@ -30,8 +31,9 @@ def _pairs(curves: Curves) -> tuple[Ints, Ints]:
     return owner[:, None] * curves.n_items + owner, curves.categories[:, None] + curves.categories
 
 
-def pair_statistics(sample: Blocks[Sample], curves: Curves) -> Blocks[Statistics]:
-    """The statistics of all pairs of items."""
+def pairwise_likelihood(sample: Blocks[Sample], slots: Slots) -> Conditional:
+    """The product of the conditional likelihoods of all pairs of items."""
+    curves = slots.curves
     limits.PAIRWISE.check(curves.offsets[-1], "--method pairwise", "Use --method cml.")
     together = sample.sum(_together, curves.offsets)
     pair, total = _pairs(curves)
@@ -43,7 +45,8 @@ def pair_statistics(sample: Blocks[Sample], curves: Curves) -> Blocks[Statistics
     items = np.column_stack(np.divmod(forms, curves.n_items)).astype(np.int32).reshape(-1)
     pairs = FormScores(2 * np.arange(len(forms) + 1), items, starts_of(sizes), keys % span)
     frequency = np.bincount(label, together[kept]).astype(np.float64)
-    return Blocks([(Statistics(pairs, frequency, together.sum(axis=1)), Size(0, 0))])
+    statistics = Statistics(pairs, frequency, np.zeros(len(together)))
+    return Conditional(Blocks([(statistics, Size(0, 0))]), together.sum(axis=1), slots)
 
 
 def _score_products(sample: Sample, offsets: Ints, tables: list[Floats], places: Ints) -> Floats:

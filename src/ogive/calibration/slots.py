@@ -65,10 +65,6 @@ class Slots:
         values = np.concatenate([part.reshape(-1) for part in parts])
         return np.bincount(self.flat + 1, values, self.size + 1)[1:].astype(np.float64)
 
-    def direction(self, curves: Curves, shift: float, stretch: float) -> Floats:
-        """How the free parameters move as theta is shifted, or stretched about 0."""
-        return (self.vector(curves.rescaled(1e-6 * shift, 1 + 1e-6 * stretch)) - self.vector(curves)) * 1e6
-
     def inverses(self, blocks: Sequence[Floats], ridge: Floats) -> list[tuple[Ints, Floats]]:
         """The inverse of a block diagonal information matrix, as runs of places with their blocks."""
         out = []
@@ -83,17 +79,17 @@ class Slots:
         return out
 
     def solver(self, blocks: Sequence[Floats], gradient: Floats) -> Callable[[Floats], Floats]:
-        """Applies the inverse of the items' own information.
+        """Applies the inverse of the items' own information, to a vector or to columns.
 
         The size of the gradient is added to the diagonal. Where a parameter runs off to infinity, that
         is its true curvature, and elsewhere it keeps early steps short and then vanishes.
         """
         inverses = self.inverses(blocks, np.minimum(np.abs(gradient), 1.0))
 
-        def solve(vector: Floats) -> Floats:
-            out = np.empty(self.size)
+        def solve(vectors: Floats) -> Floats:
+            out = np.empty(vectors.shape)
             for index, inverse in inverses:
-                out[index] = (inverse @ vector[index][:, :, None])[:, :, 0]
+                out[index] = (inverse @ vectors[index].reshape(*index.shape, -1)).reshape(out[index].shape)
             return out
 
         return solve

@@ -16,16 +16,17 @@ app = App(
     help="From answer sheets to scores and pass/fail decisions. To try it: ogive example demo",
     version=__version__,
     help_format="plaintext",
-    help_formatter="plain",
     default_parameter=Parameter(
         negative=(), show_default=lambda value: None if value in (None, False, ()) else str(value)
     ),
     result_action="return_value",
 )
-for order, command in enumerate(
-    (analysis.analyze, analysis.calibrate, analysis.score, analysis.link, design.design, analysis.example)
-):
-    app.command(command, sort_key=order)
+app.command(analysis.analyze, sort_key=1)
+app.command(analysis.calibrate, sort_key=2)
+app.command(analysis.score, sort_key=3)
+app.command(analysis.link, sort_key=4)
+app.command(design.design, sort_key=5)
+app.command(analysis.example, sort_key=6)
 app.command(design.study)
 app.command(exam.app)
 

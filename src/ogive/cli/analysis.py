@@ -68,9 +68,7 @@ def calibrate(
     found = ogive.calibrate(responses, **options)
     found.write(out, format)
     tell(found.notices)
-    say(
-        f"Calibrated {len(found.bank.measuring):,} items on {found.responses.n_persons:,} people. The bank is {out / 'bank.json'}"
-    )
+    say(f"Calibrated {len(found.bank.measuring):,} items. The bank is {out / 'bank.json'}")
 
 
 def score(
@@ -142,6 +140,4 @@ def example(folder: Path) -> None:
     from ogive.examples import write_example
 
     write_example(folder)
-    say(
-        f"Wrote the sample files. Try: ogive analyze {folder / 'responses.csv'} --items {folder / 'items.csv'} --out results"
-    )
+    say(f"Wrote the samples. Try: ogive analyze {folder}/responses.csv --items {folder}/items.csv --out results")

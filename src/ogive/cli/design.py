@@ -72,13 +72,12 @@ def design(
     """
     options: dict[str, Any] = {name: value for name, value in locals().items() if name not in ("out", "format")}
     check_out(out, "design", bank)
-    found = ogive.design(**options | {"cost": numbers("--cost", cost)})
+    options["cost"] = numbers("--cost", cost)
+    found = ogive.design(**options)
     found.write(out, format)
     tell(found.notices)
-    figures = found.summary
-    say(
-        f"The plan averages {figures['mean_items']:.1f} items, with {figures['error']:.1%} wrong decisions. Open {out / 'report.html'}"
-    )
+    length, error = found.summary["mean_items"], found.summary["error"]
+    say(f"The plan averages {length:.1f} items, with {error:.1%} wrong decisions. Open {out / 'report.html'}")
 
 
 @study.command

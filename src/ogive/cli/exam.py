@@ -149,9 +149,8 @@ def verify(*, db: Db) -> int:
     found = exam.verify(db)
     for fault in found.faults:
         say(fault)
-    print(
-        f"Replayed {counted(found.decisions, 'decision')}: {counted(len(found.faults), 'fault') if found.faults else 'all agree'}."
-    )
+    verdict = counted(len(found.faults), "fault") if found.faults else "all agree"
+    print(f"Replayed {counted(found.decisions, 'decision')}: {verdict}.")
     return int(bool(found.faults))
 
 

@@ -1,16 +1,19 @@
-"""Blocks of persons, wherever they are kept. Only this file knows whether that is memory or disk."""
+"""Blocks of persons, wherever they are kept. Only this file knows whether that is memory, disk or a cluster."""
 
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import reduce
 from itertools import count
+from operator import call, itemgetter
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from ogive.data.workers import results_of
 from ogive.kernels.arrays import starts_of
 from ogive.kernels.compiled import in_threads
 
@@ -60,12 +63,25 @@ class _Shelf:
             return pickle.load(file)
 
 
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """A function with its further arguments, as one thing that Dask does not look inside."""
+
+    function: Callable[..., Any]
+    arguments: Sequence[Any] = ()
+    lens: Sequence[Callable[[Any], Any]] = ()
+
+    def __call__(self, block: Any) -> Any:
+        return self.function(reduce(lambda seen, look: look(seen), self.lens, block), *self.arguments)
+
+
 class Blocks(Generic[T]):
     """Blocks in a fixed order. Sums follow that order, so results never depend on the thread count."""
 
     def __init__(self, blocks: Iterable[tuple[T, Size]]) -> None:
         self._shelf = _Shelf()
         self._handles: list[object] = []
+        self._lens: tuple[Callable[[Any], Any], ...] = ()
         self.sizes: list[Size] = []
         answers = 0
         for block, size in blocks:
@@ -83,17 +99,22 @@ class Blocks(Generic[T]):
         """The number of answers in all blocks."""
         return sum(size.answers for size in self.sizes)
 
-    def _arguments(self, arguments: Sequence[Any]) -> list[list[Any]]:
+    def _jobs(self, function: Callable[..., Any], arguments: Sequence[Any]) -> list[tuple[_Job, Any]]:
         edges = starts_of([size.persons for size in self.sizes]).tolist()
         return [
-            [a.values[edges[n] : edges[n + 1]] if isinstance(a, PerPerson) else a for a in arguments]
-            for n in range(len(self.sizes))
+            (_Job(function, [a.values[low:high] if isinstance(a, PerPerson) else a for a in arguments], self._lens), h)
+            for low, high, h in zip(edges, edges[1:], self._handles, strict=False)
         ]
 
     def map(self, function: Callable[..., R], *arguments: Any) -> Iterator[R]:
         """`function(block, *arguments)` for each block."""
-        jobs = list(zip(self._handles, self._arguments(arguments), strict=True))
-        return in_threads(lambda job: function(_Shelf.get(job[0]), *job[1]), jobs)
+        return in_threads(lambda pair: pair[0](_Shelf.get(pair[1])), self._jobs(function, arguments))
+
+    def view(self, function: Callable[[T], R]) -> "Blocks[R]":
+        """As `derive`, but worked out at each use. That suits a function that costs less than storing its result."""
+        seen: Any = copy(self)
+        seen._lens = (*self._lens, function)
+        return seen  # type: ignore[no-any-return]
 
     def sum(self, function: Callable[..., R], *arguments: Any) -> R:
         """The sum of `map`. Tuples are summed part by part."""
@@ -116,6 +137,48 @@ class Blocks(Generic[T]):
         """New blocks, each `function(blocks, *arguments)` of a run of these."""
         jobs = [self._handles[low:high] for low, high in runs]
         return Blocks(in_threads(lambda job: function(map(_Shelf.get, job), *arguments), jobs))
+
+
+class RemoteBlocks(Blocks[T]):
+    """Blocks that Dask workers make and keep. Dask makes a lost worker's blocks again from their sources."""
+
+    def __init__(self, client: Any, futures: Sequence[Any], sizes: Sequence[Size]) -> None:
+        super().__init__(())
+        self._client, self._handles, self.sizes = client, list(futures), list(sizes)
+
+    @classmethod
+    def read(
+        cls, client: Any, parts: Sequence[Callable[[], Iterable[Any]]], finish: Callable[[Any, int], T]
+    ) -> "RemoteBlocks[T]":
+        """Each part's blocks, which have a `size`, made by a worker and finished with the number of persons before."""
+        lists = [client.submit(_Job(lambda _, part: list(part()), [part]), None, pure=False) for part in parts]
+        measured = [client.submit(lambda blocks: [block.size for block in blocks], own, pure=False) for own in lists]
+        futures, sizes, first = [], [], 0
+        for own, found in zip(lists, results_of(measured), strict=True):
+            for number, size in enumerate(found):
+                if size.persons:
+                    futures.append(client.submit(_Job(finish, [first], [itemgetter(number)]), own, pure=False))
+                    sizes.append(size)
+                first += size.persons
+        return cls(client, futures, sizes)
+
+    def _submit(self, function: Callable[..., Any], arguments: Sequence[Any]) -> list[Any]:
+        jobs, handles = zip(*self._jobs(function, arguments), strict=True)
+        return list(self._client.map(call, jobs, handles, pure=False))
+
+    def map(self, function: Callable[..., R], *arguments: Any) -> Iterator[R]:
+        return results_of(self._submit(function, arguments))
+
+    def derive(self, function: Callable[..., R], *arguments: Any) -> Blocks[R]:
+        return RemoteBlocks(self._client, self._submit(function, arguments), self.sizes)
+
+    def merge(
+        self, runs: Sequence[tuple[int, int]], function: Callable[..., tuple[R, Size]], *arguments: Any
+    ) -> Blocks[R]:
+        job, submit = _Job(function, arguments), self._client.submit
+        pairs = [submit(job, self._handles[low:high], pure=False) for low, high in runs]
+        blocks, sizes = ([submit(itemgetter(part), pair, pure=False) for pair in pairs] for part in (0, 1))
+        return RemoteBlocks(self._client, blocks, list(results_of(sizes)))
 
 
 def _like(model: Any, parts: list[Any]) -> Any:

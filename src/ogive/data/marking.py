@@ -67,7 +67,17 @@ class Marker:
             tables = np.where(absent, DROP, values).astype(np.uint8).reshape(len(absent), -1)
             return recode(source, offsets, tables, which, same)
 
-        scores = marked(rows, rules.categories[:, own])
+        occurs = rules.occurs[:, own]
+        shifts = (np.arange(len(own)) - rules.categories[:, own])[occurs]
+        if (
+            len(rows.form_start) == 2
+            and shifts.size
+            and not (any_wrong or np.ptp(shifts) or (absent[:-1] & occurs).any())
+        ):
+            # Complete scores that run from the same code need no table.
+            scores = rows._replace(values=rows.values - np.uint8(shifts[0] % 256))
+        else:
+            scores = marked(rows, rules.categories[:, own])
         omitted, unreached = np.zeros((2, len(which)), np.uint16)
         reached = scores if self.not_reached else None
         if any_wrong:

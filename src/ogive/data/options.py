@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from ogive.data.tables import Source
 from ogive.data.text import label_of
@@ -26,6 +26,7 @@ class ReadingOptions(TypedDict, total=False):
     form: Any
     ignore: Any
     sheet: str | None
+    scheduler: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class Reading:
     items: Source = None
     persons: Source = None
     key: Any = None
-    blank: str | None = None
+    blank: Literal["wrong", "missing"] | None = None
     missing: tuple[str, ...] = ()
     omitted: tuple[str, ...] = ()
     not_reached: bool = False
@@ -46,6 +47,7 @@ class Reading:
     form: Any = None
     ignore: tuple[str, ...] = ()
     sheet: str | None = None
+    scheduler: Any = None
 
     @classmethod
     def of(cls, options: ReadingOptions) -> "Reading":

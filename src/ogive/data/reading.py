@@ -1,30 +1,33 @@
 """From a source and options to `Responses`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
 from ogive import limits, progress
-from ogive.data.blocks import Blocks, Size
+from ogive.data.blocks import Blocks, RemoteBlocks, Size
 from ogive.data.columns import ID, IGNORED, NOT_ITEM, UNLISTED, Columns, Layout, classify
 from ogive.data.formats import ROW, from_frame
 from ogive.data.item_tables import keys_of, read_items
 from ogive.data.marking import Marker
 from ogive.data.options import Reading, ReadingOptions, in_use, several
-from ogive.data.responses import BlankCounts, Block, Responses
+from ogive.data.responses import BlankCounts, Block, Responses, block_counts
 from ogive.data.rules import EMPTY, Rules, make_rules
 from ogive.data.sheets import MOST_LABELS, Cutter, Sheet, array_sheet, is_key, long_sheets, with_details
 from ogive.data.survey import Survey, survey
-from ogive.data.tables import Source, Table, block_bounds, files_of, open_table
+from ogive.data.tables import Source, Table, block_bounds, files_of, is_path, open_table
 from ogive.data.text import BLANK, OTHER, as_text, heading_of
+from ogive.data.workers import client_of
 from ogive.items.bank import ItemBank, Policy
-from ogive.items.item import Item
-from ogive.kernels.arrays import Bytes
+from ogive.items.item import Item, offsets_of
+from ogive.kernels.arrays import Bytes, Floats
 from ogive.kernels.compiled import in_threads
-from ogive.kernels.rows import dense_rows
+from ogive.kernels.rows import DROP, dense_rows
 from ogive.notices import InputError, Level, Notice, counted, listing, notice_about
 
 PERSON_ROLES = ("group", "form", "weight")
@@ -49,6 +52,7 @@ def read_responses(source: Source, **options: Unpack[ReadingOptions]) -> Respons
         weight_kind: "counts" or "sampling". By default whole numbers are counts.
         ignore: Columns that are not items.
         sheet: The sheet of a workbook.
+        scheduler: A Dask client, or a scheduler's address. Its workers then read and keep the responses.
 
     >>> read_responses({"id": ["007", "8"], "Q1": ["a", "B"], "Q2": ["C", "C"]}, key="AC").to_numpy()
     array([[1., 1.],
@@ -78,6 +82,8 @@ class _Opened:
     roles: Mapping[str, str] = field(default_factory=dict)
     unused: Mapping[str, str] = field(default_factory=dict)
     user_missing: Mapping[str, str] = field(default_factory=dict)
+    parts: Sequence[Callable[[], Iterable[Sheet]]] = ()
+    """The same sheets, in parts that can be read elsewhere."""
 
 
 def _read(source: Source, reading: Reading, bank: ItemBank | None) -> Responses:
@@ -90,11 +96,18 @@ def _read(source: Source, reading: Reading, bank: ItemBank | None) -> Responses:
     if isinstance(source, np.ndarray | list):
         opened = _open_array(source, reading, listed, elsewhere)
     else:
+        # Workers may run in another folder.
+        source = Path(source).expanduser().absolute() if reading.scheduler is not None and is_path(source) else source
         table = open_table(source, "responses", reading.sheet, ragged=False)
         if bank and reading.form is None and bank.policy.form and table.find(bank.policy.form):
             reading = replace(reading, form=bank.policy.form)
         opened = _open_table(table, reading, listed, elsewhere)
-    sheets = Blocks(_detailed(opened, details))
+    finish = partial(with_details, details, opened.name)
+    if reading.scheduler is None:
+        sheets = Blocks(_finished(opened.sheets, finish))
+    else:
+        parts = opened.parts or [partial(iter, [sheet]) for sheet in opened.sheets]
+        sheets = RemoteBlocks.read(client_of(reading.scheduler), parts, finish)
     if not sheets.n_persons:
         raise InputError(f"{opened.name} has no persons.")
     if details is not None and "id" not in details and details.height != sheets.n_persons:
@@ -164,11 +177,11 @@ def _details(reading: Reading) -> pl.DataFrame | None:
     return pl.DataFrame({"id": text[ids]} | {role: text[column] for role, column in present.items()})
 
 
-def _detailed(opened: _Opened, details: pl.DataFrame | None) -> Iterator[tuple[Sheet, Size]]:
+def _finished(sheets: Iterable[Sheet], finish: Callable[[Sheet, int], Sheet]) -> Iterator[tuple[Sheet, Size]]:
     first = 0
-    for sheet in opened.sheets:
+    for sheet in sheets:
         if sheet.persons.height:
-            yield with_details(sheet, details, first, opened.name).sized()
+            yield finish(sheet, first), sheet.size
         first += sheet.persons.height
         progress.report(f"Reading the responses: {counted(first, 'person')}")
 
@@ -180,7 +193,7 @@ def _precious(items: Sequence[Item], reading: Reading) -> frozenset[str]:
 
 def _open_array(source: Any, reading: Reading, listed: Sequence[Item] | None, elsewhere: Sequence[str]) -> _Opened:
     if isinstance(source, np.ma.MaskedArray):
-        source = source.astype(np.float64).filled(np.nan)
+        source = np.ma.filled(source.astype(np.float64), np.nan)
     values = np.array(source, dtype=object) if isinstance(source, list) else np.asarray(source)
     if values.ndim != 2 or not values.size:
         raise InputError(f"The responses must be persons by items, but this array's shape is {values.shape}.")
@@ -266,8 +279,8 @@ def _open_table(table: Table, reading: Reading, listed: Sequence[Item] | None, e
     if not items:
         raise InputError(f"{table.name}: the key row is empty.")
     cutter = Cutter(table.name, columns, len(items), _precious(items, reading), key_row is not None)
-    sheets = map(cutter.sheet, table.frames())
-    return _Opened(table.name, sheets, items, named, columns.roles(), columns.unused, table.user_missing)
+    sheets, parts = in_threads(cutter.sheet, table.frames()), [partial(cutter.sheets, part) for part in table.parts]
+    return _Opened(table.name, sheets, items, named, columns.roles(), columns.unused, table.user_missing, parts)
 
 
 def _marked(found: Survey, rules: Rules, reading: Reading, bank: ItemBank | None) -> Responses:
@@ -298,6 +311,7 @@ def _marked(found: Survey, rules: Rules, reading: Reading, bank: ItemBank | None
     return Responses(
         rules.items,
         blocks,
+        _cell_counts(found, rules, blocks),
         Policy(rules.blank, reading.missing, reading.omitted, reading.not_reached, form_column),
         blanks,
         found.source,
@@ -306,6 +320,13 @@ def _marked(found: Survey, rules: Rules, reading: Reading, bank: ItemBank | None
         options=options,
         weight_kind=weight_kind,
     )
+
+
+def _cell_counts(found: Survey, rules: Rules, blocks: Blocks[Block]) -> Floats:
+    """From the survey, unless some of its blanks were dropped for not being on a person's form."""
+    offsets, kept = offsets_of(rules.items), rules.occurs & (rules.categories != DROP)
+    counts = np.bincount((offsets[:-1, None] + rules.categories)[kept], found.counts[kept], offsets[-1])
+    return counts.astype(np.float64) if counts.sum() == blocks.n_answers else blocks.sum(block_counts, offsets)
 
 
 def _runs(filled: Sequence[int]) -> list[tuple[int, int]]:
@@ -376,4 +397,5 @@ def marked_categories(categories: Bytes, items: Sequence[Item]) -> Responses:
 
     blocks = Blocks(block(*bounds) for bounds in block_bounds(len(categories), categories.size))
     blanks = BlankCounts(categories.size, 0, 0, 0, 0)
-    return Responses(tuple(items), blocks, Policy("missing"), blanks, "The simulated responses")
+    counts = blocks.sum(block_counts, offsets_of(items))
+    return Responses(tuple(items), blocks, counts, Policy("missing"), blanks, "The simulated responses")

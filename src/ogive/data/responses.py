@@ -86,6 +86,8 @@ class Responses:
 
     items: tuple[Item, ...]
     blocks: Blocks[Block]
+    counts: Floats
+    """The unweighted number of persons in each cell."""
     policy: Policy
     blanks: BlankCounts
     source: str
@@ -126,11 +128,6 @@ class Responses:
         """The persons' weights, as used in estimation."""
         return self.blocks.join(_weights)
 
-    @cached_property
-    def counts(self) -> Floats:
-        """The unweighted number of persons in each cell."""
-        return self.blocks.sum(_counts, self.offsets)
-
     def to_numpy(self) -> Floats:
         """The scores in the user's codes, persons by items, with NaN where not presented."""
         return self.blocks.join(_dense, self.offsets, points_of(self.items))
@@ -149,7 +146,8 @@ class Responses:
 
     def sample(self, items: Sequence[Item], calibrating: bool = False) -> Blocks[Sample]:
         """The responses to some items, as `selection` picks them."""
-        return self.blocks.derive(self.selection(items, calibrating))
+        selection = self.selection(items, calibrating)
+        return self.blocks.derive(selection) if selection.recoding else self.blocks.view(selection)
 
     def selection(self, items: Sequence[Item], calibrating: bool = False) -> Selection:
         """Picks the responses to some items, matched by name, in the categories of their own codes."""
@@ -197,7 +195,8 @@ def _weights(block: Block) -> Floats:
     return block.weights
 
 
-def _counts(block: Block, offsets: Ints) -> Floats:
+def block_counts(block: Block, offsets: Ints) -> Floats:
+    """The unweighted number of a block's persons in each cell."""
     return cell_counts(block.scores, offsets, np.ones(len(block.weights)))
 
 

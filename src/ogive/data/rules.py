@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -21,13 +22,14 @@ MOST_OPTIONS = 26
 
 @dataclass(frozen=True, eq=False)
 class Rules:
-    """`kinds` and `categories` are items by the survey's labels. A blank's category is that of a wrong answer."""
+    """The arrays are items by the survey's labels. A blank's category is that of a wrong answer."""
 
     items: tuple[Item, ...]
     labels: tuple[str, ...]
     kinds: Bytes
     categories: Bytes
-    blank: str
+    occurs: Flags
+    blank: Literal["wrong", "missing"]
     notices: list[Notice]
 
 
@@ -80,7 +82,7 @@ def make_rules(
             categories[number, place[label]] = ladder.index(value)
         settled.append(replace(item, codes=tuple(ladder)))
     categories[(kinds == MISSING) | ((kinds == EMPTY) & (blank == "missing"))] = DROP
-    return Rules(tuple(settled), found.labels, kinds, categories, blank, notices)
+    return Rules(tuple(settled), found.labels, kinds, categories, found.counts > 0, blank, notices)
 
 
 def _refuse_undeclared(found: Survey, items: Sequence[Item], given: Flags, codes: Mapping[str, str]) -> None:

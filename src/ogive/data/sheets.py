@@ -10,7 +10,7 @@ from ogive import limits
 from ogive.data.blocks import Size
 from ogive.data.columns import Columns, Layout, match_names
 from ogive.data.formats import ROW
-from ogive.data.tables import Table, block_bounds
+from ogive.data.tables import Part, Table, block_bounds
 from ogive.data.text import BLANK, OTHER, as_text, label_of
 from ogive.kernels.arrays import Bytes, Ints, starts_of
 from ogive.kernels.rows import Rows, dense_rows, items_of
@@ -31,9 +31,10 @@ class Sheet:
     rows: Rows
     labels: tuple[str, ...]
 
-    def sized(self) -> tuple["Sheet", Size]:
-        """The sheet with its size, as `Blocks` takes it."""
-        return self, Size(self.persons.height, len(self.rows.values))
+    @property
+    def size(self) -> Size:
+        """How much it holds."""
+        return Size(self.persons.height, len(self.rows.values))
 
     def offsets(self, n_items: int) -> Ints:
         """Where each item's cells start."""
@@ -127,6 +128,10 @@ class Cutter:
     n_items: int
     precious: frozenset[str]
     has_key_row: bool
+
+    def sheets(self, part: Part) -> Iterator[Sheet]:
+        """The sheets of one part of a table."""
+        return map(self.sheet, part())
 
     def sheet(self, frame: pl.DataFrame) -> Sheet:
         """A frame's sheet, without its empty rows and any key row."""
@@ -239,7 +244,7 @@ def _long_persons(source: str, whole: pl.DataFrame, person: Ints, n_persons: int
     return persons
 
 
-def with_details(sheet: Sheet, details: pl.DataFrame | None, first: int, source: str) -> Sheet:
+def with_details(details: pl.DataFrame | None, source: str, sheet: Sheet, first: int) -> Sheet:
     """The sheet with ids counted from `first` if it has none, and with its group, form and weight checked.
 
     `details` holds those from outside the table: by id if it has that column, else by position.

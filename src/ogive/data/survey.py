@@ -94,7 +94,7 @@ def _look(sheet: Sheet, n_items: int, missing: Sequence[str]) -> _Look:
         forms = persons["form"].unique().to_list()
         limits.FORMS.check(len(forms), "--form", "Is it the right column?")
         table = crosstab(sheet.rows, offsets, numbers_of(persons, "form", forms), len(forms), ones[:, None].copy())
-        answered = dict(zip(forms, table.reshape(len(forms), n_items, -1)[:, :, real].any(axis=2), strict=True))
+        answered = dict(zip(forms, table.reshape(len(forms), n_items, -1) @ real > 0, strict=True))
     weights = persons["weight"].to_numpy() if "weight" in persons else ones
     cells = np.flatnonzero(counts)
     return _Look(

@@ -20,7 +20,7 @@ def _connect(address: str) -> Any:
     except ImportError as error:
         raise InputError("--scheduler needs the `cluster` extra: pip install '.[cluster]'.") from error
     try:
-        return Client(address, timeout=10, set_as_default=False)
+        return Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}. Check the address: {error}") from error
 

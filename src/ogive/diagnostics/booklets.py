@@ -44,10 +44,10 @@ def common_booklets(responses: Responses, bank: ItemBank) -> list[Booklet]:
     scored = bank.form(None)
     items, tallies, names = countable(scored), dict[bytes, Counter[float]](), dict[bytes, str]()
     for part in responses.blocks.map(_tally, responses.selection(items), offsets_of(items), points_of(items)):
-        for (key, name), tally in part.items():
+        for (key, number), tally in part.items():
             tallies.setdefault(key, Counter()).update(tally)
-            names.setdefault(key, list(responses.forms)[name] if responses.forms else "")
-    booklets, used = [], Counter[str]()
+            names.setdefault(key, list(responses.forms)[number] if responses.forms else "")
+    booklets, used = list[Booklet](), Counter[str]()
     for key in sorted(tallies, key=lambda key: (-tallies[key].total(), key)):
         own = [scored[number] for number in np.frombuffer(key, np.int32)]
         if any(item.parameters for item in own) and tallies[key].total() and len(booklets) < FEW:

@@ -1,6 +1,6 @@
 """Local dependence (Yen's Q3) and the first component of the residuals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -69,19 +69,21 @@ class Dependence:
         first = vectors[:, -1] * np.sign(vectors[np.abs(vectors[:, -1]).argmax(), -1])
         return float(values[-1]), first * np.sqrt(values[-1])
 
-    def notices(self) -> list[Notice]:
-        """Notices of dependent pairs and of a second dimension."""
+    def notices(self, subscales: Mapping[str, str | None]) -> list[Notice]:
+        """Notices of dependent pairs, and of a second dimension other than the items' own subscales."""
         out, flagged = [], self.pairs.filter("flagged").select("item", "other").rows()
         if flagged:
             message = (
-                f"These pairs of items agree more than ability explains: {listing([' with '.join(p) for p in flagged], 5)}. "
-                "One may give the other away, which overstates precision."
+                "These pairs of items agree more than ability explains, which overstates precision: "
+                f"{listing([' with '.join(pair) for pair in flagged], 5)}. One may give the other away."
             )
             out.append(Notice("local_dependence", message, tuple(dict.fromkeys(n for pair in flagged for n in pair))))
         (value, loadings), count = self.component, self.products[0]
         persons = max(float(np.median(np.diag(count))), 1.0)
         length = float(np.median(ratio(count.sum(axis=1), np.diag(count), 1.0)))
-        if value > max(2.0, 0.025 * length, 1.5 * (1 + np.sqrt(length / persons)) ** 2) and length > 5:
+        part = np.unique([subscales[name] or "" for name in self.names], return_inverse=True)[1]
+        foreseen = (loadings - (np.bincount(part, loadings) / np.bincount(part))[part]).var() < loadings.var() / 2
+        if value > max(2.0, 0.025 * length, 1.5 * (1 + np.sqrt(length / persons)) ** 2) and length > 5 and not foreseen:
             ends = [[self.names[n] for n in np.argsort(side * loadings)[:4]] for side in (-1, 1)]
             message = (
                 f"The residuals hold a second dimension as strong as {value:.1f} items. It sets {listing(ends[0])} "

@@ -136,8 +136,8 @@ class Comparison:
         size, significant = np.abs(effect), adjusted(p) < 0.05
         category = np.where(significant & (size >= 1), np.where((size >= 1.5) & (size - 1 > 1.645 * se), "C", "B"), "A")
         columns = {"effect": effect, "se": se, "chi_square": chi_square, "p": p, "p_adjusted": adjusted(p)}
-        table = pl.DataFrame(columns | {"category": category, "n_reference": sizes[0], "n_group": sizes[1]})
-        return table.fill_nan(None).with_columns(pl.when(pl.col("effect").is_not_null()).then("category"))
+        frame = pl.DataFrame(columns | {"category": category, "n_reference": sizes[0], "n_group": sizes[1]})
+        return frame.fill_nan(None).with_columns(pl.when(pl.col("effect").is_not_null()).then("category"))
 
     def purified(self, reference: int, focal: int, first: tuple[Blocks[tuple[Sample, Ints]], int]) -> pl.DataFrame:
         """DIF, with items in categories B and C taken out of the matching score until those stay the same."""

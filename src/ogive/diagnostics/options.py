@@ -62,7 +62,7 @@ def with_consequences(notice: Notice, responses: Responses, fit: Fit, margin: Fl
                 (option == fit.options.likelier[item.name]) - (option in item.keys) for option in responses.options
             ]
     change = responses.blocks.join(_changes, option_offsets(responses), gains.reshape(-1))
-    said = f" Rekeying would change the raw scores of {counted(np.count_nonzero(change), 'person', 'people')}"
+    said = f" Rekeying would change the raw scores of {counted(float(np.count_nonzero(change)), 'person', 'people')}"
     if margin is not None:
         up, down = (margin < 0) & (margin + change >= 0), (margin >= 0) & (margin + change < 0)
         said += f"; at the same raw pass mark, {up.sum():,} more would pass and {down.sum():,} would no longer pass"

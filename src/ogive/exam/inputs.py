@@ -82,7 +82,7 @@ def extra_minutes(value: object, time_limit: float | None, where: str) -> float:
 
 def read_candidates(source: Source, time_limit: float | None) -> list[tuple[str, str, float]]:
     """Each candidate's id, name and extra minutes."""
-    table, out = open_table(source, "candidates"), []
+    table, out = open_table(source, "candidates"), list[tuple[str, str, float]]()
     for name, row in named_rows(table, ID, {"full_name": ("name", "full_name"), "extra_time": ("extra_time",)}):
         limits.CANDIDATES.check(len(out) + 1, table.name)
         extra = extra_minutes(row.text("extra_time"), time_limit, row.where)

@@ -212,6 +212,6 @@ def retake(ids: Any, db: Database) -> list[Notice]:
             ):
                 repeating.append(candidate.id)
             candidate.record(store.paper, "retake", time.time())
-    message = "The pool has too few unseen testlets for a full retake by {}. Unseen ones come first, and then some may repeat."
+    message = "The pool has too few unseen testlets for a full retake by {}. After the unseen, some may repeat."
     warn(notices := notice_about(repeating, "retake_repeats", message), Level.NOTE)
     return notices

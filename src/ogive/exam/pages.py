@@ -1,4 +1,4 @@
-"""The candidate's pages. Templates get only what the candidate may see: never a key, an item's name or a running score."""
+"""The candidate's pages. Templates never get a key, an item's name or a running score."""
 
 import math
 from typing import Any

@@ -12,7 +12,7 @@ from ogive.notices import InputError, listing
 from ogive.output import Folder
 
 SUBSCALES = {"arithmetic": 44, "fractions": 33, "percentages": 33}
-CORRELATIONS = np.array([[1, 0.8, 0.85], [0.8, 1, 0.75], [0.85, 0.75, 1]])
+CORRELATIONS = np.array([[1, 0.85, 0.93], [0.85, 1, 0.82], [0.93, 0.82, 1]])
 LETTERS = np.array(list("ABCD"))
 ABOUT = """\
 responses.csv, items.csv    A simulated 110-item certification exam: 2,000 candidates' raw answers, and the key.

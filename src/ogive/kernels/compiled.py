@@ -2,10 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar, cast
 
 import numba
@@ -58,10 +59,12 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "ogive", lambda: setattr(_inside, "pool", True))
 
 
-def in_threads(function: Callable[[T], R], inputs: Sequence[T]) -> Iterator[R]:
+def in_threads(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
     """The function's results in the order of the inputs, with only a few held at a time."""
-    threads = thread_count()
-    if len(inputs) < 2 or threads == 1 or getattr(_inside, "pool", False):
+    threads, rest = thread_count(), iter(inputs)
+    first = list(islice(rest, 2))
+    inputs = chain(first, rest)
+    if len(first) < 2 or threads == 1 or getattr(_inside, "pool", False):
         yield from map(function, inputs)
         return
     pool = _pool(threads, os.getpid())

@@ -1,68 +1,57 @@
-"""The information lost by not knowing theta: the posterior covariance of the score (Louis, 1982)."""
+"""The information lost by not knowing theta: the posterior covariance of the score (Louis, 1982).
+
+A covariance is a sum of squared projections on the posterior's orthonormal polynomials. Scores are
+smooth, so a few terms give it all, and the sum over persons becomes one matrix product.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive.kernels.arrays import Floats, Ints
 from ogive.kernels.compiled import kernel
 from ogive.kernels.rows import Rows
 
-BUFFER = 256
+Singles = NDArray[np.float32]
 MOST_TERMS = 16
 
 
 @kernel
-def add_missing_information(
+def project(
     rows: Rows,
-    order: Ints,
+    persons: Ints,
     posterior: Floats,
     group: Ints,
     weights: Floats,
-    score: Floats,
+    score: Singles,
     score_start: Ints,
     parameter_start: Ints,
-    group_score: Floats,
-    out: Floats,
-) -> None:
-    """Add the weighted posterior covariances of the persons' score vectors to `out`.
+    out: Singles,
+    columns: Ints,
+) -> tuple[int, int]:
+    """Fill rows of `out` with the persons' projections. Returns the numbers of persons done and rows used.
 
-    The score functions of item i's value x are the rows of `score` from `score_start[i] + x * width`,
-    and belong to the parameters from `parameter_start[i]`. Those of the population (`group_score`:
-    groups by parameters by nodes) come last. `order` keeps persons of one form together. Where `out`
-    is not square, it takes only each item's own block, with rows as parameters.
-
-    A covariance is a sum of squares of projections on the posterior's orthonormal polynomials.
-    Scores are smooth, so terms are added four at a time until one is below 1e-5 of their sum.
+    The score functions of item i's value x are rows of `score` from `score_start[i]`, one for each
+    parameter from `parameter_start[i]`. The population is one more item, whose value is the group.
+    If `columns` is empty, each parameter has its own column. Otherwise a person's parameters are
+    packed to the left, and `columns` gets their numbers, padded with -1.
     """
-    n_nodes, n_shared = posterior.shape[1], group_score.shape[1]
-    whole = out.shape[0] == out.shape[1]
-    index = np.empty(len(out), np.int64)
-    basis = np.zeros((4, n_nodes))
+    n_nodes, n_items, packed = posterior.shape[1], len(parameter_start) - 2, len(columns) > 0
+    basis = np.empty((4, n_nodes), np.float32)
     current, previous = np.empty(n_nodes), np.empty(n_nodes)
-    buffer = np.empty((0, 0))
-    used = width = 0
-    form = -1
-    for position in range(len(order)):
-        p = order[position]
+    used = 0
+    for done in range(len(persons)):
+        if used + MOST_TERMS > len(out):
+            return done, used
+        p = persons[done]
         given = rows.values[rows.start[p] : rows.start[p + 1]]
         items = rows.form_items[rows.form_start[rows.form[p]] :]
-        if rows.form[p] != form:
-            form, width = rows.form[p], 0
-            for j in range(len(given)):
-                for parameter in range(parameter_start[items[j]], parameter_start[items[j] + 1]):
-                    index[width] = parameter
-                    width += 1
-            for parameter in range(n_shared):
-                index[width] = parameter_start[-1] + parameter
-                width += 1
-            if buffer.shape[1] != width:
-                buffer = np.empty((BUFFER + MOST_TERMS, width))
         post = posterior[p]
         low, high = 0, n_nodes
-        while post[low] < 1e-11:
+        while post[low] < 1e-8:
             low += 1
-        while post[high - 1] < 1e-11:
+        while post[high - 1] < 1e-8:
             high -= 1
-        span = min((high - low + 15) // 16 * 16, n_nodes)
+        span = min((high - low + 7) // 8 * 8, n_nodes)
         low = min(low, n_nodes - span)
         post = post[low : low + span]
         for q in range(span):
@@ -73,47 +62,68 @@ def add_missing_information(
             for term in range(4):
                 centre = square = 0.0
                 for q in range(span):
-                    centre += post[q] * q * current[q] ** 2
+                    centre += post[q] * q * current[q] * current[q]
                 for q in range(span):
                     following = (q - centre) * current[q] - norm * previous[q]
                     previous[q], current[q] = current[q], following
-                    square += post[q] * following**2
+                    square += post[q] * following * following
                 norm = np.sqrt(square)
-                scale = 1.0 / norm if norm > 1e-6 else 0.0
+                scale = 1.0 / norm if norm > 1e-3 else 0.0
                 for q in range(span):
                     current[q] *= scale
                     basis[term, q] = current[q] * post[q] * root
+                for column in range(out.shape[1]):
+                    out[used + term, column] = 0.0
             column, last = 0, 0.0
             for j in range(len(given) + 1):
-                source, first, count = group_score[group[p]], 0, n_shared
-                if j < len(given):
-                    count = parameter_start[items[j] + 1] - parameter_start[items[j]]
-                    source, first = score, score_start[items[j]] + given[j] * count
-                for row in range(first, first + count):
-                    s0 = s1 = s2 = s3 = 0.0
+                item, value = (np.int64(items[j]), np.int64(given[j])) if j < len(given) else (n_items, group[p])
+                count = parameter_start[item + 1] - parameter_start[item]
+                column = column if packed else parameter_start[item]
+                for k in range(count):
+                    row = np.uint64(score_start[item] + value * count + k)
+                    s0 = s1 = s2 = s3 = np.float32(0)
                     for q in range(span):
-                        s = source[np.uint64(row), np.uint64(low + q)]
-                        s0 += s * basis[0, q]
-                        s1 += s * basis[1, q]
-                        s2 += s * basis[2, q]
-                        s3 += s * basis[3, q]
-                    buffer[used, column], buffer[used + 1, column] = s0, s1
-                    buffer[used + 2, column], buffer[used + 3, column] = s2, s3
-                    everything += s0 * s0 + s1 * s1 + s2 * s2 + s3 * s3
+                        s = score[row, np.uint64(low + q)]
+                        s0, s1, s2, s3 = (
+                            s0 + s * basis[0, q],
+                            s1 + s * basis[1, q],
+                            s2 + s * basis[2, q],
+                            s3 + s * basis[3, q],
+                        )
+                    out[used, column], out[used + 1, column], out[used + 2, column], out[used + 3, column] = (
+                        s0,
+                        s1,
+                        s2,
+                        s3,
+                    )
+                    everything += s0 * s0 + s1 * s1
                     last += s3 * s3
+                    if packed:
+                        columns[used // 4, column] = parameter_start[item] + k
                     column += 1
-                for a in range(0 if whole else count):
-                    for b in range(count):
-                        for term in range(used, used + 4):
-                            product = buffer[term, column - count + a] * buffer[term, column - count + b]
-                            out[index[column - count + a], b] += product
-            used += 4 if whole else 0
-            if last <= 1e-5 * everything:
+            for rest in range(column, columns.shape[1] if packed else 0):
+                columns[used // 4, rest] = -1
+            used += 4
+            if last <= 5e-4 * everything:
                 break
-        if whole and (used >= BUFFER or position + 1 == len(order) or rows.form[order[position + 1]] != form):
-            products = np.dot(buffer[:used].T, buffer[:used])
-            for a in range(width):
-                target = out[index[a]]
-                for b in range(width):
-                    target[np.uint64(index[b])] += products[a, b]
-            used = 0
+    return len(persons), used
+
+
+@kernel
+def add_packed(projections: Singles, columns: Ints, first: Ints, out: Floats) -> None:
+    """Add the products of packed projections to `out`.
+
+    If that is not square, its rows take only each item's own block, which starts at `first[parameter]`.
+    """
+    whole = out.shape[0] == out.shape[1]
+    for number in range(len(projections) // 4):
+        own, index = projections[4 * number : 4 * number + 4], columns[number]
+        for a in range(len(index)):
+            if index[a] < 0:
+                break
+            offset = 0 if whole else first[index[a]]
+            for b in range(0 if whole else a - (index[a] - offset), len(index)):
+                if index[b] < 0 or (not whole and first[index[b]] != offset):
+                    break
+                product = own[0, a] * own[0, b] + own[1, a] * own[1, b] + own[2, a] * own[2, b] + own[3, a] * own[3, b]
+                out[index[a], index[b] - offset] += product

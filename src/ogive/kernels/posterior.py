@@ -25,7 +25,7 @@ class Packed(NamedTuple):
 def pack(rows: Rows, offsets: Ints) -> Packed:
     """Group the answers into chunks, of a size that suits the number of persons."""
     n_items = len(offsets) - 1
-    n_seen = max(np.count_nonzero(np.bincount(rows.form_items, minlength=n_items)), 1)
+    n_seen = max(int(np.count_nonzero(np.bincount(rows.form_items, minlength=n_items))), 1)
     capacity = int(np.clip(len(rows.values) / n_seen / 24, 16, 256))
     scattered = len(rows.form_start) > len(rows.form) / 20 + 2
     return _pack(rows, offsets, capacity, int(scattered))

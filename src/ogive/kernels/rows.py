@@ -186,28 +186,31 @@ def distinct(rows: Rows) -> tuple[Ints, Ints]:
 @kernel
 def crosstab(rows: Rows, offsets: Ints, bins: Ints, n_bins: int, weights: Floats) -> Floats:
     """Sum `weights` (persons by 1 or 4 columns) by bin, cell and column. A negative bin is skipped."""
+    start, values, form, form_start, form_items = rows
     width = weights.shape[1]
-    counts = np.zeros((n_bins, offsets[-1], width))
-    for p in range(len(rows.form)):
-        if bins[p] < 0:
+    counts, places = np.zeros(n_bins * offsets[-1] * width), np.empty(len(offsets), np.uint64)
+    last = -1
+    for p in range(len(form)):
+        if bins[p] < 0 or weights[p, 0] == 0:
             continue
-        given = rows.values[rows.start[p] : rows.start[p + 1]]
-        items = rows.form_items[rows.form_start[rows.form[p]] :]
-        table = counts[bins[p]]
+        first, length = np.uint64(start[p]), np.uint64(start[p + 1] - start[p])
+        if form[p] != last:
+            last = form[p]
+            for j in range(length):
+                places[j] = offsets[np.uint32(form_items[np.uint64(form_start[last]) + j])]
+        table, a = np.uint64(bins[p] * offsets[-1]), weights[p, 0]
         if width == 1:
-            weight = weights[p, 0]
-            for j in range(len(given)):
-                table[np.uint64(offsets[np.uint32(items[j])] + given[j]), 0] += weight
+            for j in range(length):
+                counts[table + places[j] + values[first + j]] += a
             continue
-        a, b, c, d = weights[p, 0], weights[p, 1], weights[p, 2], weights[p, 3]
-        flat = table.reshape(-1)
-        for j in range(len(given)):
-            cell = np.uint32(4 * (offsets[np.uint32(items[j])] + given[j]))
-            flat[cell] += a
-            flat[cell + 1] += b
-            flat[cell + 2] += c
-            flat[cell + 3] += d
-    return counts
+        b, c, d = weights[p, 1], weights[p, 2], weights[p, 3]
+        for j in range(length):
+            cell = np.uint64(4) * (table + places[j] + values[first + j])
+            counts[cell] += a
+            counts[cell + np.uint64(1)] += b
+            counts[cell + np.uint64(2)] += c
+            counts[cell + np.uint64(3)] += d
+    return counts.reshape(n_bins, offsets[-1], width)
 
 
 @kernel

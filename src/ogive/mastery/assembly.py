@@ -122,7 +122,11 @@ class Assembler:
             "node_limit": MOST_NODES,
         }
         result = milp(
-            -gain, constraints=constraints, integrality=np.ones(len(gain)), bounds=Bounds(0, 1), options=options
+            -gain,
+            constraints=constraints,
+            integrality=np.ones(len(gain), np.int64),
+            bounds=Bounds(0, 1),
+            options=options,
         )
         late = "time limit" in result.message.lower()
         if result.x is None:
@@ -146,12 +150,13 @@ class Assembler:
         have = Counter(item.subscale for item in self.items)
         if len(self.items) < len(weights) * self.size:
             return InputError(
-                f"{wanted} need {len(weights) * self.size} items, but the bank has {len(self.items)} usable ones. {advice}"
+                f"{wanted} need {len(weights) * self.size} items, but only {len(self.items)} are usable. {advice}"
             )
         for name, need in self.content.items():
             if have[name] < need * len(weights):
                 return InputError(
-                    f"The content count {name}={need} needs {need * len(weights)} items for {wanted}, but the bank has {have[name]}. {advice}"
+                    f"The content count {name}={need} needs {need * len(weights)} items for {wanted}, "
+                    f"but the bank has {have[name]}. {advice}"
                 )
         long = sorted({str(self.items[unit[0]].passage) for unit in self.units if len(unit) > self.size})
         trials: list[tuple[str, dict[str, Any]]] = [

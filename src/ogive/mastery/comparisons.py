@@ -71,14 +71,13 @@ class Comparisons:
         rule = np.array([*((0, top * stage + 1) for stage in range(1, setting.pool.n_stages)), (mark, mark)])
         return setting.evaluate(rule, QUICK).figures() | {"cut_score": mark}
 
-    @cached_property
-    def best_forms(self) -> pl.DataFrame:
+    def best_forms(self, weights: Floats) -> pl.DataFrame:
         """The best fixed form from the bank at each length. It is spared the rules on passages and enemies."""
         setting = self.solution.setting
         longest, mass, rows = 2 * setting.pool.size * setting.pool.n_stages, np.ones((1, len(setting.people.theta))), []
         for length, item in zip(range(1, longest + 1), _best_first(self.supply, setting.brief.cut_theta), strict=False):
             mass = convolve(mass, score_chances([item], setting.people.theta))
-            rows.append(self._fixed(mass, length, self.weights) | {"mean_items": float(length)})
+            rows.append(self._fixed(mass, length, weights) | {"mean_items": float(length)})
         return pl.DataFrame(rows)
 
     def _matching(self, lengths: Floats, errors: Floats) -> int:
@@ -96,7 +95,7 @@ class Comparisons:
     @cached_property
     def rivals(self) -> dict[str, dict[str, Any]]:
         """Each rival's figures."""
-        forms, own = self.best_forms, self.solution.operating.figures()
+        forms, own = self.best_forms(self.weights), self.solution.operating.figures()
         errors = forms.select("false_pass", "false_fail").to_numpy()
         return {
             "fixed_form": self.same_testlets(np.ones(2)),
@@ -131,7 +130,7 @@ class Comparisons:
         return table.filter(pl.col("error") < pl.col("error").cum_min().shift(fill_value=2) - 1e-6)
 
     def testlets(self) -> pl.DataFrame:
-        """How parallel the testlets are. `distance` is the share of a score distribution that differs from its tier's."""
+        """How parallel the testlets are. `distance` is the share of a score distribution unlike its tier's."""
         setting, operating = self.solution.setting, self.solution.operating
         pool, cut = setting.pool, np.array([setting.brief.cut_theta])
         chances = pool.chances(np.append(setting.two_point.people.theta, cut))

@@ -31,12 +31,12 @@ class Step(NamedTuple):
 @cache
 def _every_set(tier: Tier) -> list[Step]:
     """The states are the sets of testlets seen so far."""
-    steps, before = [], {(): 0}
+    steps, before = [], dict[tuple[int, ...], int]({(): 0})
     for stage in range(1, tier.n_stages + 1):
         sets = list(combinations(range(tier.n_testlets), stage))
         parent = np.array([[before[own[:k] + own[k + 1 :]] for own in sets] for k in range(stage)])
         steps.append(Step(parent, np.array(sets).T, 1 / (tier.n_testlets - stage + 1), stage == tier.n_stages))
-        before = {own: number for number, own in enumerate(sets)}  # type: ignore[misc]
+        before = {own: number for number, own in enumerate(sets)}
     return steps
 
 
@@ -75,7 +75,7 @@ class Operating:
     @property
     def lengths(self) -> Floats:
         """The mean number of items, by ability."""
-        return self.size * self.reaching.sum(axis=0)
+        return np.asarray(self.size * self.reaching.sum(axis=0))
 
     @property
     def errors(self) -> Floats:

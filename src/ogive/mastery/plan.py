@@ -50,7 +50,7 @@ class Belief:
     @cached_property
     def logs(self) -> Floats:
         """The log likelihoods."""
-        return np.log(np.maximum(np.array(self.likelihoods), 1e-300))
+        return np.asarray(np.log(np.maximum(np.array(self.likelihoods), 1e-300)))
 
     def mastery(self, scores: Ints) -> Floats:
         """The posterior chance of mastery, for candidates by testlet scores."""
@@ -127,7 +127,7 @@ class Plan:
         if np.ndim(scores) != 1 or len(scores) > len(self.stages):
             raise InputError(f"Give a list of at most {counted(len(self.stages), 'testlet score')}, as in [7, 8].")
         for score in scores:
-            whole = int(score) if isinstance(score, float) and score.is_integer() else score
+            whole = int(score) if isinstance(score, float) and score % 1 == 0 else score
             check_number("A testlet score", whole, 0, self.top, whole=True)
         return DECISIONS[self.decisions(np.array([scores], np.int64))[0]] if len(scores) else "continue"
 
@@ -144,6 +144,6 @@ class Plan:
         return f"<Plan: {size}; at most {counted(len(self.stages), 'stage')}; cut at {self.cut_theta:.3f}>"
 
 
-def judge(value: Floats | Ints, thresholds: Floats) -> Ints:
+def judge(value: Floats | Ints, thresholds: Floats | Ints) -> Ints:
     """Fail below the first threshold, and pass from the second."""
     return np.asarray((value >= thresholds[0]).astype(np.int64) + (value >= thresholds[1]))

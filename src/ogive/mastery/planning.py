@@ -140,7 +140,11 @@ def solve(bank: ItemBank, brief: Brief, supply: Supply) -> Solution:
     count = len(supply.quality) if supply.fixed else stages
     if cap is None:
         return _solve(bank, brief, supply, (Tier(stages, count),))
-    tiers, reach, tried = (*[Tier(1, 1)] * (stages - 1), Tier(1, count - stages + 1)), np.zeros(stages), set()
+    tiers, reach, tried = (
+        (*[Tier(1, 1)] * (stages - 1), Tier(1, count - stages + 1)),
+        np.zeros(stages),
+        set[tuple[Tier, ...]](),
+    )
     while tiers not in tried and len(tried) < 12:
         tried.add(tiers)
         found = _solve(bank, brief, supply, tiers)
@@ -155,6 +159,6 @@ def solve(bank: ItemBank, brief: Brief, supply: Supply) -> Solution:
             better = best_tiers(reach, supply.quality, cap, supply.fixed)
         tiers = better or (Tier(stages, len(supply.quality)),)
     raise InputError(
-        f"No plan keeps to --max-exposure {cap:g}. With all {counted(len(supply.quality), 'testlet')} that are to be had "
+        f"No plan keeps to --max-exposure {cap:g}. With all {counted(len(supply.quality), 'testlet')} to be had "
         f"in use, the lowest reachable exposure is {exposure:.3f}. Allow more, or add items."
     )

@@ -78,7 +78,7 @@ class Search:
         return rule
 
     def shortest(self, caps: Floats, judge: Callable[[Ints], Operating]) -> tuple[Ints, Floats, Operating]:
-        """The shortest rule found whose errors, as `judge` finds them, are within the caps; and the losses behind it."""
+        """The shortest rule found that `judge` finds within the caps, with the losses behind it and its figures."""
         separate = (caps[:2] < 1).any() or len(self.induction.people.theta) == 2
         odds = np.geomspace(1 / 200, 200, 23) if separate else np.geomspace(1 / 2, 2, 5)
         rules, losses, found = self.family(self.sizes, odds)
@@ -86,7 +86,7 @@ class Search:
         near = losses[np.lexsort((found[:, 0], np.maximum(miss, 1)))[0]]
         around = np.geomspace(1 / 1.6, 1.6, 13)
         finer = self.family(np.sqrt(near.prod()) / self.induction.costs.mean() * around, near[0] / near[1] * around)
-        rules, losses, found = (np.concatenate(pair) for pair in zip((rules, losses, found), finer, strict=True))
+        rules, losses, found = np.vstack([rules, finer[0]]), np.vstack([losses, finer[1]]), np.vstack([found, finer[2]])
         margin = np.zeros(3)
         for attempt in range(12):
             miss = ((found[:, 1:] @ KINDS + margin) / caps).max(axis=1)

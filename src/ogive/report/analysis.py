@@ -48,7 +48,7 @@ def analysis_report(analysis: "Analysis") -> str:
         dif=None
         if analysis.dif is None
         else analysis.dif.filter(pl.col("category") != "A").sort(pl.col("effect").abs(), descending=True),
-        pairs=analysis.dependence.pairs.head(max(5, analysis.dependence.pairs["flagged"].sum())),
+        pairs=analysis.dependence.pairs.head(max(5, analysis.dependence.pairs.filter("flagged").height)),
         n_misfitting=(analysis.persons["flags"] == "misfit").sum(),
         standing=_standing(analysis),
         uses=uses,

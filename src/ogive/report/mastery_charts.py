@@ -85,7 +85,7 @@ def length_by_ability(design: "Design") -> Figure:
 def frontier(design: "Design") -> Figure:
     """Error against mean length: sequential tests on these testlets, the best fixed forms, and the rivals."""
     figure, axes = canvas(3.3, top=0.15)
-    summary, forms = design.summary, design.comparisons.best_forms
+    summary, forms = design.summary, design.comparisons.best_forms(np.ones(2))
     axes.plot(
         design.frontier["mean_items"], 100 * design.frontier["error"], color=BLUE, label="Sequential, least error"
     )

@@ -62,7 +62,6 @@ def _environment() -> Environment:
         loader=PackageLoader("ogive.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )

@@ -25,7 +25,7 @@ def scaled_scores(values: Floats, knots: Floats, levels: Ints, standard: Standar
     exact = scale[levels] + np.clip(ratio(values - low, high - low, 1.0), 0, 1) * np.diff(scale)[levels]
     step = 10.0**-standard.decimals
     ceiling = scale[levels + 1] - step * (levels < len(standard.cuts))
-    return np.round(np.minimum(np.floor(exact / step + 0.5) * step, ceiling), standard.decimals)
+    return np.asarray(np.round(np.minimum(np.floor(exact / step + 0.5) * step, ceiling), standard.decimals))
 
 
 def decision_columns(levels: Ints, scaled: Floats | None, standard: Standard) -> dict[str, pl.Series]:

@@ -54,7 +54,7 @@ class Form:
         unit, steps = self._lattice
         count = int(steps[self.curves.offsets[1:] - 1].sum()) + 1
         limits.SCORES.check(count, "The form", "Score the items in coarser steps.")
-        return np.round(sum(item.codes[0] for item in self.items) + unit * np.arange(count), 2)
+        return np.round(sum(item.codes[0] for item in self.items) + unit * np.arange(count, dtype=np.float64), 2)
 
     @property
     def sufficient(self) -> bool:
@@ -73,7 +73,7 @@ class Form:
     def error(self, theta: Floats) -> Floats:
         """The standard error of the raw score at each theta."""
         first, second = (self.curves.expected(theta, points_of(self.measuring) ** power) for power in (1, 2))
-        return np.sqrt(np.maximum(second - first**2, 0.0).sum(axis=0))
+        return np.asarray(np.sqrt(np.maximum(second - first**2, 0.0).sum(axis=0)))
 
     def theta_at(self, score: float, option: str = "--cut-score") -> float:
         """The theta at which this raw score is expected."""
@@ -111,8 +111,7 @@ class Form:
         found = self._equations(estimator, prior).solve(rows)
         if self.sufficient and estimator == "ml" and count > 4:
             ends, inner = [0, -1], [1, -2, 2, -3, 3, -4]
-            parts = (Measures(*(part[places] for part in found)) for places in (inner, ends))
-            found.theta[ends], found.se[ends] = extrapolated(*parts)
+            found.theta[ends], found.se[ends] = extrapolated(found.at(inner), found.at(ends))
         return found
 
     def _equations(self, estimator: Estimator, prior: Population) -> Equations:

@@ -65,8 +65,7 @@ class Measurer:
     def __call__(self, rows: Rows) -> Measures:
         """Each person's measure; NaN for one without answers."""
         unique, label = patterns(rows, self.curves)
-        theta, se, extreme = self._posterior_means(unique) if self.estimator == "eap" else self._modes(unique)
-        return Measures(theta[label], se[label], extreme[label])
+        return (self._posterior_means(unique) if self.estimator == "eap" else self._modes(unique)).at(label)
 
     def _posterior_means(self, rows: Rows) -> Measures:
         nodes = scoring_nodes(self.curves, self.prior, longest(rows))
@@ -82,5 +81,5 @@ class Measurer:
             ends = np.flatnonzero(found.extreme & (most >= 4) & (total % np.maximum(most, 1) == 0))
             inner = np.abs(total[ends] - np.arange(1, 4)[:, None]).reshape(-1)
             beside = self._equations.solve(filled(rows, np.tile(rows.form[ends], 3), inner, self.curves.top))
-            found.theta[ends], found.se[ends] = extrapolated(beside, Measures(*(part[ends] for part in found)))
+            found.theta[ends], found.se[ends] = extrapolated(beside, found.at(ends))
         return found

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,10 @@ class Measures(NamedTuple):
     theta: Floats
     se: Floats
     extreme: Flags
+
+    def at(self, places: Any) -> "Measures":
+        """Some of them."""
+        return Measures(self.theta[places], self.se[places], self.extreme[places])
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def refuse_unsettled_blanks(responses: Responses) -> None:
 def unmeasured_notice(persons: pl.DataFrame) -> list[Notice]:
     """A notice of the persons who have no measure."""
     ids = persons.filter(pl.col("theta").is_null())["id"]
-    message = f"No answers, and so no measure or decision, for {counted(len(ids), 'person', 'people')}: {listing(ids.to_list(), 5)}."
+    message = f"No answers, and so no measure, for {counted(len(ids), 'person')}: {listing(ids.to_list(), 5)}."
     return [Notice("empty_persons", message, tuple(ids.head(1000)), Level.NOTE)] * bool(len(ids))
 
 
@@ -94,8 +94,7 @@ class Scorer:
         presented, measured = np.diff(given.start), np.diff(rows.start) > 0
         total, points = category_totals(rows), points_of(self.items)
         plain = given is rows and np.array_equal(points, curves.categories)
-        raw = total if plain else totals(given, offsets_of(self.items), points)
-        raw = np.where(presented > 0, raw, np.nan)
+        raw = np.where(presented > 0, total if plain else totals(given, offsets_of(self.items), points), np.nan)
         theta, se, extreme = self.measurer(rows)
         perfect = total == form_sums(rows, curves.top)[rows.form]
         flag = np.select([~measured, total == 0, perfect, extreme], [1, 2, 3, 4], 0)

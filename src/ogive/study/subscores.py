@@ -157,7 +157,11 @@ def study_subscores(
     results = pl.DataFrame(
         [row for cell, total in zip(cells, totals, strict=True) for row in _rows(cell, methods, ratio(*total))]
     )
-    settings = {"preset": preset, "methods": methods, "model": "the bank's" if bank is not None else model}
+    settings: dict[str, object] = {
+        "preset": preset,
+        "methods": methods,
+        "model": "the bank's" if bank is not None else model,
+    }
     settings |= {"n_persons": n_persons, "replications": replications, "cuts": tuple(cuts), "seed": seed}
     return Study(results.fill_nan(None), settings, tuple(files_of(bank)))
 

@@ -68,11 +68,11 @@ def most_likely(evidence: Blocks[Evidence], subscales: Sequence[Subscale], start
         loglik, gradient, inverse, curvature, n = evidence.sum(_sums, subscales, matrix)
         steps = 1e-6 * np.eye(len(x))
         jacobian = np.array([(matrix_at(np.sinh(x + s)) - matrix_at(np.sinh(x - s)))[a, b] for s in steps]) / 2e-6
-        typical, barrier = pairs(inverse / n), np.linalg.inv(matrix)
+        typical, barrier = pairs(inverse / n), np.asarray(np.linalg.inv(matrix), np.float64)
         scale = np.sqrt(np.maximum(curvature[a, b], 0.0) / np.maximum(np.diag(typical), 1e-300))
         information = jacobian @ (typical * scale * scale[:, None] + pairs(barrier)) @ jacobian.T
         value = loglik + 0.5 * np.linalg.slogdet(matrix)[1]
-        return Point(x, value, jacobian @ (gradient + barrier)[a, b], lambda g: np.linalg.solve(information, g), loglik)
+        return Point(x, value, jacobian @ (gradient + barrier)[a, b], np.linalg.inv(information).dot, loglik)
 
     if size == 1:
         return start, True

@@ -76,7 +76,7 @@ class Witness:
         samples = [thinned(selection(block), stride) for selection in self.selections]
         shape = (len(samples[0].weights), len(samples))
         own, variance, share, row = np.empty(shape), np.zeros(shape), np.empty(shape), np.full(shape, -1)
-        tables = []
+        tables: list[NDArray[np.float32]] = []
         nodes = np.arange(2.0) if self.method == "summed" else self._nodes(longest(block.scores))
         for v, (scale, (rows, _, _)) in enumerate(zip(self.subscales, samples, strict=True)):
             if self.method == "summed":

@@ -41,4 +41,4 @@ class TwoPL(SlopeIntercept):
 
     def _residuals(self, params: Floats, theta: Floats) -> Floats:
         """Derivatives of the log probabilities in the logit."""
-        return SIGN * logistic(-SIGN * self._logits(params, theta))
+        return np.asarray(SIGN * logistic(-SIGN * self._logits(params, theta)))

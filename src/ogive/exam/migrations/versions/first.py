@@ -27,9 +27,9 @@ def upgrade() -> None:
     entry = sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True)
     op.create_table("log", entry, sa.Column("candidate", sa.Text), *required("event"))
     if op.get_bind().dialect.name == "sqlite":
-        changes, action = ("UPDATE", "DELETE"), "BEGIN SELECT RAISE(ABORT, 'this table is append-only'); END"
+        changes, action = ["UPDATE", "DELETE"], "BEGIN SELECT RAISE(ABORT, 'this table is append-only'); END"
     else:
-        changes, action = ("UPDATE", "DELETE", "TRUNCATE"), "EXECUTE FUNCTION ogive_refuse()"
+        changes, action = ["UPDATE", "DELETE", "TRUNCATE"], "EXECUTE FUNCTION ogive_refuse()"
         op.execute(
             "CREATE OR REPLACE FUNCTION ogive_refuse() RETURNS trigger LANGUAGE plpgsql AS "
             "$$ BEGIN RAISE EXCEPTION 'this table is append-only'; END $$"

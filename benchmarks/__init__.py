@@ -1,0 +1,1 @@
+"""Speed and memory targets. Run `python -m benchmarks`; docs/benchmarks.md gives the method."""
