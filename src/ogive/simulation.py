@@ -44,5 +44,5 @@ def simulate(bank: Source, n_persons: int = 1000, seed: int | None = None, theta
     theta = random.normal(bank.prior.mean, bank.prior.sd, n_persons) if theta is None else np.ravel(theta).astype(float)
     if not np.isfinite(theta).all():
         raise InputError("theta must hold a finite number for each person.")
-    items = [replace(item, keys=(), options=(), omit_codes=(), parameters={}, model=None) for item in bank.measuring]
+    items = [item.but(keys=(), options=(), omit_codes=(), parameters={}, model=None) for item in bank.measuring]
     return replace(marked_categories(draw_categories(bank.curves, theta, random), items), true_theta=theta)

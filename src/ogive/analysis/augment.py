@@ -133,7 +133,7 @@ def augment(
         raise InputError(f"{NO_SUBSCALES} In Python, subscales= also takes a label for each item.")
     counts = counts_by_code(read)
     if method == "summed":
-        read, model = replace(read, items=tuple(replace(item, model=None) for item in read.items)), "rasch"
+        read, model = replace(read, items=tuple(item.but(model=None) for item in read.items)), "rasch"
     items, notices = prepare_items(read, counts, find_model(model), None)
     job = Job(read, items, counts, group_sizes(read)).only(
         [n for n, item in enumerate(items) if item.model and item.scored]

@@ -162,7 +162,7 @@ def _anchors(source: Source, model: str | ItemModel | None, scaling: float, free
     bank = as_bank(source, None if saved_path(source) or isinstance(source, ItemBank) else model, scaling)
     if unknown := sorted(set(freed) - {item.name for item in bank.items}):
         raise InputError(f"--unanchor names {listing(unknown)}, which is not among the anchors.")
-    return replace(bank, items=tuple(replace(i, parameters={}) if i.name in freed else i for i in bank.items))
+    return replace(bank, items=tuple(i.but(parameters={}) if i.name in freed else i for i in bank.items))
 
 
 def calibrate(

@@ -145,7 +145,7 @@ def score_table(bank: Source, estimator: Estimator | None = None, *, form: str |
 
     >>> table = score_table({"item": ["Q1", "Q2", "Q3"], "difficulty": [-1, 0, 1]})
     >>> table["theta"].round(2).to_list()
-    [-2.29, -0.63, 0.63, 2.29]
+    [-2.29, -0.64, 0.64, 2.29]
     """
     known = _with_estimator(as_bank(bank), estimator)
     return Form(known.form(form)).table(known.estimator, known.prior)

@@ -56,7 +56,7 @@ def _signatures(sample: Sample, offsets: Ints) -> Floats:
     return np.asarray(crosstab(sample.rows, offsets, np.zeros(len(marks), np.int64), 1, marks.astype(np.float64))[0])
 
 
-def _alike(by_cell: Floats, offsets: Ints, among: Sequence[int]) -> list[list[int]]:
+def _alike(by_cell: np.ndarray, offsets: Ints, among: Sequence[int]) -> list[list[int]]:
     sets: dict[bytes, list[int]] = {}
     for number in among:
         sets.setdefault(by_cell[offsets[number] : offsets[number + 1]].tobytes(), []).append(number)
@@ -67,7 +67,11 @@ def _identical(items: Sequence[Item], statistics: ItemStatistics) -> list[Notice
     """Items with the same answers, unless so few people differ on them that chance could explain it."""
     offsets = statistics.offsets
     varied = np.flatnonzero(statistics.n - np.maximum.reduceat(statistics.counts, offsets[:-1]) >= 4).tolist()
-    suspects = [number for numbers in _alike(statistics.sums, offsets, varied) for number in numbers]
+    suspects = [
+        number
+        for numbers in _alike(statistics.sums[:, [0, 2]].astype(np.float32), offsets, varied)
+        for number in numbers
+    ]
     sets = _alike(statistics.sample.sum(_signatures, offsets), offsets, suspects) if suspects else []
     names = [[items[number].name for number in numbers] for numbers in sets]
     message = (

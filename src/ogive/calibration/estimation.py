@@ -72,7 +72,7 @@ class Estimates:
 
 def _with_parameters(items: Sequence[Item], curves: Curves) -> tuple[Item, ...]:
     pairs = zip(items, curves.by_number(), strict=True)
-    return tuple(item if item.parameters else replace(item, parameters=found) for item, found in pairs)
+    return tuple(item if item.parameters else item.but(parameters=found) for item, found in pairs)
 
 
 def _approximate(slots: Slots) -> list[Notice]:
@@ -98,7 +98,9 @@ def _first_population(start: Curves, statistics: ItemStatistics, fixed: np.ndarr
 def _climb(job: Job, statistics: ItemStatistics, sample: Blocks[Sample], priors: bool | None) -> MarginalFit:
     start, fixed = start_curves(job.items, statistics.counts, statistics.slopes)
     population = _first_population(start, statistics, fixed)
-    if fixed.any():
+    if not fixed.any():
+        existence.refuse_guttman(sample, start, statistics.counts)
+    else:
         moved = start.rescaled(population.mean, 1.0).families
         pairs = zip(start.families, moved, strict=True)
         start = Curves.of(replace(a, params=np.where(fixed[a.index, None], a.params, b.params)) for a, b in pairs)

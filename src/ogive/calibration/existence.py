@@ -8,7 +8,7 @@ from ogive.data.blocks import Blocks
 from ogive.data.responses import Sample
 from ogive.items.curves import Curves
 from ogive.kernels.arrays import Bytes, Flags, Floats, Ints
-from ogive.kernels.rows import spread
+from ogive.kernels.rows import items_of, spread, take
 from ogive.notices import InputError, listing
 
 
@@ -56,6 +56,28 @@ GUTTMAN = (
     "the answers form a perfect, or almost perfect, Guttman pattern. Whoever gets a harder item right also "
     "gets the easier ones right, which gives the items an order but no distances."
 )
+
+
+def _reversed(sample: Sample, offsets: Ints, passed: Floats, failed: Floats) -> bool:
+    """Whether anyone passes a step that is no easier than one that they fail. The first few usually tell."""
+    persons = np.flatnonzero((sample.weights > 0) & (np.diff(sample.rows.start) > 1))
+    for some in (persons[:50], persons)[: 2 * bool(len(persons))]:
+        rows = take(sample.rows, some)
+        cells = offsets[items_of(rows)] + rows.values
+        if (
+            np.minimum.reduceat(passed[cells], rows.start[:-1]) <= np.maximum.reduceat(failed[cells], rows.start[:-1])
+        ).any():
+            return True
+    return False
+
+
+def refuse_guttman(sample: Blocks[Sample], curves: Curves, counts: Floats) -> None:
+    """Refuse a perfect Guttman pattern, whose estimates would come from the priors alone."""
+    below, owner = np.cumsum(counts) - counts, np.repeat(np.arange(curves.n_items), curves.top + 1)
+    share = 1 - (below - below[curves.offsets[owner]]) / curves.by_item(counts)[owner]
+    failed = np.where(curves.categories < curves.top[owner], np.roll(share, -1), -1.0)
+    if not any(sample.map(_reversed, curves.offsets, np.where(curves.categories > 0, share, 2.0), failed)):
+        raise no_finite_estimate(GUTTMAN)
 
 
 def extreme_items(curves: Curves, observed: Floats) -> Flags:

@@ -35,7 +35,25 @@ def rest_moments(sums: Floats, own: Floats) -> tuple[Floats, Floats, Floats]:
     return w, u - own * v, uu - 2 * own * uv + own**2 * vv
 
 
+def _binary_sums(sample: Sample, offsets: Ints, centred: Floats) -> Floats:
+    """`rest_sums` where everyone has the same 0/1 items, as matrix products in slabs that fit the cache."""
+    items, out = sample.rows.form_items, np.zeros((offsets[-1], 6))
+    table, v = sample.rows.values.reshape(-1, len(items)), 1 / (len(items) - 1)
+    wrong, right = offsets[items], offsets[items] + 1
+    for first in range(0, len(table), step := max(50_000 // len(items), 1)):
+        x, w = table[first : first + step].astype(np.float64), sample.weights[first : first + step]
+        u = (x @ (centred[right] - centred[wrong]) + centred[wrong].sum()) * v
+        columns = np.array([w, w * u, w * u * u])
+        products = (columns @ x).T
+        out[right, :3] += products
+        out[wrong, :3] += columns.sum(axis=1) - products
+    out[:, 3:] = out[:, [0, 1, 0]] * (v, v, v * v)
+    return out
+
+
 def _sums(sample: Sample, offsets: Ints, centred: Floats) -> Floats:
+    if len(sample.rows.form_start) == 2 and len(sample.rows.form_items) > 1 and np.diff(offsets).max() == 2:
+        return _binary_sums(sample, offsets, centred)
     return rest_sums(sample.rows, offsets, sample, offsets, centred)
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -58,15 +57,15 @@ def prepare_items(
     for item, own, wanted in zip(responses.items, counts, chosen, strict=True):
         if item.name in known and own:
             anchor = known[item.name]
-            items.append(replace(item, codes=anchor.codes, model=anchor.model, parameters=anchor.parameters))
+            items.append(item.but(codes=anchor.codes, model=anchor.model, parameters=anchor.parameters))
         elif len(own) < 2:
             codes = tuple(own) or item.codes[:1]
-            items.append(replace(item, codes=codes, model=None, parameters={}, scored=item.scored and bool(own)))
+            items.append(item.but(codes=codes, model=None, parameters={}, scored=item.scored and bool(own)))
         else:
             shared = wanted in ladders and not item.keys and (item.max_score is None or len(own) > 2)
             codes = tuple(sorted(ladders[wanted].union(own))) if shared else tuple(own)
             try:
-                items.append(replace(item, codes=codes, model=wanted.for_categories(len(codes)), parameters={}))
+                items.append(item.but(codes=codes, model=wanted.for_categories(len(codes)), parameters={}))
             except InputError as error:
                 raise InputError(f"Item {item.name}: {error}") from None
     if anchors and not any(item.parameters and item.scored for item in items):

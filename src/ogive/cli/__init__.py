@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Nothing heavy is imported until a command runs."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from ogive.cli import analysis, design, exam
 from ogive.cli.console import say, showing_progress
+from ogive.cli.warming import second_compiler
 from ogive.notices import InputError, NoticeWarning
 from ogive.version import __version__
 
@@ -20,6 +22,7 @@ app = App(
         negative=(), show_default=lambda value: None if value in (None, False, ()) else str(value)
     ),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 app.command(analysis.analyze, sort_key=1)
 app.command(analysis.calibrate, sort_key=2)
@@ -42,11 +45,16 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         say(f"Error: {error}")
     except (OSError, MemoryError, KeyboardInterrupt) as error:
-        say(f"Stopped: {error or type(error).__name__}. Earlier results are as they were.")
+        say(f"Stopped: {str(error) or type(error).__name__}. Earlier results are as they were.")
         return 1
     return 2
 
 
 def main() -> None:
     """The `ogive` command."""
-    sys.exit(run())
+    # Imports make a great many objects and no garbage. Looking for some takes a fifth of a short run.
+    gc.set_threshold(100_000)
+    with second_compiler():
+        status = run()
+    gc.freeze()
+    sys.exit(status)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -40,7 +41,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def column_name(cell: object) -> str:
     """A header cell as a column's name."""
-    return unguarded(str(cell).strip()) or UNNAMED
+    return str(cell).strip() or UNNAMED
 
 
 def numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
@@ -86,6 +87,16 @@ def _without_empty_end(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.head(used[-1] + 1 if len(used) else 0)
 
 
+def _separator(sample: str) -> str:
+    present = [mark for mark in ",;\t|" if mark in sample] or [","]
+    if len(present) == 1:
+        return present[0]
+    from clevercsv import Detector  # It takes 0.3 s to import.
+
+    dialect = Detector().detect(sample, delimiters=present)
+    return (dialect and dialect.delimiter) or present[0]
+
+
 @dataclass(frozen=True)
 class Delimited:
     """A text table: how it is written, and how many lines run to the end of its header."""
@@ -100,7 +111,6 @@ class Delimited:
     def sniff(cls, path: Path) -> "Delimited":
         """Look at the start of a file."""
         from charset_normalizer import from_bytes
-        from clevercsv import Detector
 
         with path.open("rb") as file:
             head = file.read(HEAD_BYTES)
@@ -113,11 +123,11 @@ class Delimited:
         with path.open(encoding=encoding) as file:
             lines = list(islice(file, HEAD_ROWS))
         sample = "".join(line if len(line) < 400 else line[:400] + "\n" for line in lines if line.strip())
-        dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
-        separator = (dialect and dialect.delimiter) or ","
+        separator = _separator(sample)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         rows = [(row, reader.line_num) for row in reader] or [([], 0)]
         cells, top_lines = rows[header_row([row for row, _ in rows])]
+        cells = pl.select(unguarded(pl.lit(pl.Series(cells, dtype=pl.String)))).to_series().to_list()
         return cls(path, encoding, separator, tuple(_header(cells)), top_lines)
 
     def frames(self, ragged: bool, size: int) -> Iterator[pl.DataFrame]:
@@ -132,7 +142,9 @@ class Delimited:
                     if '"' not in text or text.count('"') % 2 == 0 or not (more := file.readline()):
                         break
                     text += more
-                frame = _named(numbered(self._parse(text, row, ragged), row), self.header, self.path)
+                frame = self._parse(text, row, ragged)
+                frame = frame.select(unguarded(pl.all())) if re.search(r"'\s*[=+\-@]", text) else frame
+                frame = _named(numbered(frame, row), self.header, self.path)
                 row += frame.height
                 yield _without_empty_end(frame) if last else frame
 

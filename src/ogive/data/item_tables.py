@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -158,7 +158,7 @@ def read_bank_table(source: Source, model: str | ItemModel | None = None, scalin
         item = _item(name, row)
         extra = {column: cell for column, cell in item.extra.items() if not RESULTS.fullmatch(column)}
         chosen = item.model or (find_model(model) if model else None)
-        items.append(_with_parameters(replace(item, extra=extra, model=chosen), row, steps, scaling))
+        items.append(_with_parameters(item.but(extra=extra, model=chosen), row, steps, scaling))
     if not any(item.parameters for item in items):
         raise InputError(f"{table.name}: no item has parameters.")
     return ItemBank(_checked(table, items), origin=Origin.TABLE, scaling=scaling)
@@ -172,11 +172,11 @@ def _with_parameters(item: Item, row: Row, steps: list[tuple[int, str, str]], sc
     codes = tuple(number_of(code) for code in row.text("codes").split())
     if None in codes or list(codes) != sorted(set(codes)):  # type: ignore[type-var]
         raise InputError(f"{row.where}: codes must be rising numbers with spaces between them.")
-    item = replace(item, codes=tuple(code or 0.0 for code in codes or map(float, range(max(len(locations), 1) + 1))))
+    item = item.but(codes=tuple(code or 0.0 for code in codes or map(float, range(max(len(locations), 1) + 1))))
     if not locations:
         if slope is not None or not row.text("flags"):
             raise InputError(f"{row.where}: it has no difficulty. Fill it in, or remove the row.")
-        return replace(item, model=None)
+        return item.but(model=None)
     if slope is None and row.columns["discrimination"] and not (item.model and item.model.rasch):
         raise InputError(f"{row.where}: it has no discrimination. Fill it in, or give its model as rasch.")
     limits.CATEGORIES.check(len(locations) + 1, row.where)
@@ -191,7 +191,7 @@ def _with_parameters(item: Item, row: Row, steps: list[tuple[int, str, str]], sc
         if name not in names and values[name] != neutral:
             raise InputError(f"{row.where}: its {name} is {values[name]:g}, but a {model.name} item has none.")
     remaining = iter(locations)
-    item = replace(item, model=model, parameters={n: values[n] if n in values else next(remaining) for n in names})
+    item = item.but(model=model, parameters={n: values[n] if n in values else next(remaining) for n in names})
     if fault := item.fault():
         raise InputError(f"{row.where}: {fault}.")
     return item

@@ -147,9 +147,7 @@ def _from_bank(bank: ItemBank, listed: Sequence[Item] | None, reading: Reading) 
         if item.keys and other.keys and set(item.keys) != set(other.keys):
             raise InputError(f"Item {item.name}: the bank's key differs from the items table's. Calibrate again.")
         keys = other.keys if other.sequential else item.keys or other.keys
-        items.append(
-            replace(item, keys=keys, omit_codes=item.omit_codes or other.omit_codes, sequential=other.sequential)
-        )
+        items.append(item.but(keys=keys, omit_codes=item.omit_codes or other.omit_codes, sequential=other.sequential))
     policy = bank.policy
     missing = reading.missing + tuple(code for code in policy.missing if code not in reading.omitted)
     omitted = reading.omitted + tuple(code for code in policy.omitted if code not in reading.missing)
@@ -229,7 +227,7 @@ def _with_keys(items: Sequence[Item], key: Any) -> Sequence[Item]:
                 f"The key has {counted(len(keys), 'answer')}, but there are {counted(len(items), 'item')}."
             )
         key = {item.name: cell for item, cell in zip(items, keys, strict=True)}
-    keyed = [replace(item, keys=keys_of(key[item.name]) or item.keys) if item.name in key else item for item in items]
+    keyed = [item.but(keys=keys_of(key[item.name]) or item.keys) if item.name in key else item for item in items]
     for old, new in zip(items, keyed, strict=True):
         if old.keys and set(old.keys) != set(new.keys):
             raise InputError(f"Item {old.name} is given two keys, {'|'.join(old.keys)} and {'|'.join(new.keys)}.")

@@ -180,7 +180,7 @@ class Responses:
         if len(labels) != self.n_items:
             raise InputError(f"There are {len(labels)} subscale labels, but {counted(self.n_items, 'item')}.")
         names = [None if label is None or label != label or label == "" else str(label) for label in labels]
-        return replace(self, items=tuple(replace(i, subscale=n) for i, n in zip(self.items, names, strict=True)))
+        return replace(self, items=tuple(i.but(subscale=n) for i, n in zip(self.items, names, strict=True)))
 
     def __repr__(self) -> str:
         size = f"{counted(self.n_persons, 'person')} by {counted(self.n_items, 'item')}"

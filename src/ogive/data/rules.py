@@ -1,7 +1,7 @@
 """Scoring rules: what each label means for each item, and the checks that it can mean only that."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -70,7 +70,7 @@ def make_rules(
         if item.keys:
             categories[number, [place[key] for key in item.keys if key in place]] = 1
             options = item.options if trusted else tuple(answers[number])
-            settled.append(replace(item, codes=(0.0, 1.0), options=options))
+            settled.append(item.but(codes=(0.0, 1.0), options=options))
             continue
         codes = set(scores[number].values())
         if wrong[number]:
@@ -80,7 +80,7 @@ def make_rules(
         ladder = sorted(codes) or [lowest]
         for label, value in scores[number].items():
             categories[number, place[label]] = ladder.index(value)
-        settled.append(replace(item, codes=tuple(ladder)))
+        settled.append(item.but(codes=tuple(ladder)))
     categories[(kinds == MISSING) | ((kinds == EMPTY) & (blank == "missing"))] = DROP
     return Rules(tuple(settled), found.labels, kinds, categories, found.counts > 0, blank, notices)
 

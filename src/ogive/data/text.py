@@ -26,7 +26,7 @@ def label_of(cell: object) -> str:
     >>> [label_of(cell) for cell in (" b ", "1.0", "0,50", 3, None, "None")]
     ['B', '1', '0.5', '3', '', 'NONE']
     """
-    text = "" if cell is None else unguarded(str(cell).strip()).upper()
+    text = "" if cell is None else str(cell).strip().upper()
     value = None if text in TRUTHS else number_of(text)
     return text if value is None else f"{value + 0.0:.15g}"
 
@@ -42,9 +42,9 @@ def guarded(text: pl.Expr) -> pl.Expr:
     return pl.when(plain_number).then(text).otherwise(text.str.replace(f"^({FORMULA})", "'$1")).name.keep()
 
 
-def unguarded(text: str) -> str:
+def unguarded(text: pl.Expr) -> pl.Expr:
     """The inverse of `guarded`."""
-    return re.sub(f"^'({FORMULA})", r"\1", text)
+    return text.str.replace(f"^'({FORMULA})", "$1")
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -53,4 +53,4 @@ def as_text(column: pl.Series) -> pl.Series:
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if column.dtype != pl.String:
         return column.cast(pl.String)
-    return column.str.strip_chars().str.replace(f"^'({FORMULA})", "$1").replace("", None)
+    return column.str.strip_chars().replace("", None)

@@ -81,7 +81,7 @@ def richer_model(fit: Fit, found: CurveFit, stride: int) -> tuple[dict[str, obje
     if len(models) > 1 or richer is None or fit.anchored or len(fit.job.items) < 5 or stride > 1:
         return None, []
     progress.report(f"Comparing with the {richer} model")
-    items = [replace(item, model=MODELS[richer]) for item in fit.job.items]
+    items = [item.but(model=MODELS[richer]) for item in fit.job.items]
     job = replace(fit.job, items=items, sizes=fit.job.sizes.sum(keepdims=True))
     try:
         other = estimation.marginal(job, fit.statistics, None, se=False)
@@ -95,4 +95,4 @@ def richer_model(fit: Fit, found: CurveFit, stride: int) -> tuple[dict[str, obje
         f"The {richer} model fits markedly better than {min(models)} (BIC lower by {gain:,.0f}). Compare the "
         f"results of --model {richer}."
     )
-    return comparison, [Notice("richer_model", message, level=Level.NOTE)] * (each > 0.01 and gain > 10)
+    return comparison, [Notice("richer_model", message, level=Level.NOTE)] * bool(each > 0.01 and gain > 10)

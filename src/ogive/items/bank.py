@@ -104,7 +104,7 @@ class ItemBank:
         """The same bank on the scale `shift + stretch * theta`."""
         calibrated = [item for item in self.items if item.parameters]
         moved = iter(curves_of(calibrated).rescaled(shift, stretch).by_number())
-        items = tuple(replace(item, parameters=next(moved)) if item.parameters else item for item in self.items)
+        items = tuple(item.but(parameters=next(moved)) if item.parameters else item for item in self.items)
         population = self.population and Population(shift + stretch * self.prior.mean, stretch * self.prior.sd)
         standard = self.standard and replace(self.standard, cuts=tuple(shift + stretch * c for c in self.standard.cuts))
         return replace(self, items=items, population=population, standard=standard, origin=Origin.LINKED)

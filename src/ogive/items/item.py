@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,12 @@ class Item:
     passage: str | None = None
     enemies: tuple[str, ...] = ()
     extra: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def but(self, **changes: Any) -> "Item":
+        """As `dataclasses.replace`, which on thousands of items would take longer than calibrating them."""
+        other = object.__new__(Item)
+        vars(other).update(vars(self), **changes)
+        return other
 
     def fault(self) -> str:
         """Why this item's codes and parameters cannot be right, or nothing."""
@@ -73,7 +80,7 @@ def curves_of(items: Sequence[Item]) -> Curves:
 def countable(items: Sequence[Item]) -> tuple[Item, ...]:
     """The items as raw scores count them: one that is not calibrated may get any score that another has."""
     usual = tuple(sorted({0.0, 1.0, *(code for item in items for code in item.codes)}))
-    return tuple(item if item.parameters or len(usual) > 255 else replace(item, codes=usual) for item in items)
+    return tuple(item if item.parameters or len(usual) > 255 else item.but(codes=usual) for item in items)
 
 
 def offsets_of(items: Sequence[Item]) -> Ints:

@@ -79,8 +79,6 @@ def in_threads(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
 
 @cache
 def _blas() -> Any:
-    import scipy.linalg  # noqa: F401  (kernels call SciPy's BLAS, so it must be loaded to be limited)
-
     return ThreadpoolController()
 
 

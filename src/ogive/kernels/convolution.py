@@ -56,7 +56,7 @@ def _convolve(pairs: FormScores, probability: Floats, offsets: Ints, points: Int
     before, after = np.empty(size), np.empty(size)
     for f in range(len(form_start) - 1):
         for q in range(len(probability) if score_start[f + 1] > score_start[f] else 0):
-            before[0], length = 1.0, 1
+            before[0], length = 1.0, len(before[:1])
             for i in form_items[form_start[f] : form_start[f + 1]]:
                 chances = probability[q, offsets[i] : offsets[i + 1]]
                 length = add_item(before, length, chances, points[offsets[i] :], after)
@@ -117,8 +117,10 @@ def conditional(
     n_cells = offsets[-1]
     value, expected = 0.0, np.zeros(n_cells)
     covariance = np.zeros((n_cells if whole else 0, n_cells))
-    chance, steps = np.empty(n_cells), np.arange(256)
-    done = np.zeros(len(scores), np.bool_)
+    chance, steps = np.empty(n_cells), np.empty(256, np.int64)
+    for k in range(256):
+        steps[k] = k
+    done = np.zeros(len(scores), np.int64)
     for f in range(len(form_start) - 1):
         items = form_items[form_start[f] : form_start[f + 1]]
         n_items, size = len(items), 1
@@ -135,8 +137,8 @@ def conditional(
                 break
             theta = _tilt(weight, offsets, items, float(scores[target]), 0.0, chance)
             forward, backward = np.empty((n_items + 1, size)), np.zeros((n_items + 1, size))
-            length = np.ones(n_items + 1, np.int64)
-            forward[0, 0], log_norm = 1.0, 0.0
+            length = np.empty(n_items + 1, np.int64)
+            forward[0, 0], length[0], log_norm = 1.0, 1, 0.0
             for j in range(n_items):
                 own = chance[offsets[items[j]] : offsets[items[j] + 1]]
                 length[j + 1] = add_item(forward[j], length[j], own, steps, forward[j + 1])
@@ -189,10 +191,12 @@ def conditional(
                             share = chance[first + k] * without[score - k] / forward[n_items, score]
                             given[row, s] = share * np.sqrt(frequency[now[s]])
                     cell_of[row], row = first + k, row + 1
-            products = np.dot(given, given.T)
             for a in range(size - 1):
                 for b in range(size - 1):
-                    covariance[cell_of[a], cell_of[b]] -= products[a, b]
+                    total = 0.0
+                    for s in range(n_now):
+                        total += given[a, s] * given[b, s]
+                    covariance[cell_of[a], cell_of[b]] -= total
     return value, expected, covariance
 
 

@@ -96,8 +96,8 @@ def project(
                         s2,
                         s3,
                     )
-                    everything += s0 * s0 + s1 * s1
-                    last += s3 * s3
+                    everything += float(s0 * s0 + s1 * s1)
+                    last += float(s3 * s3)
                     if packed:
                         columns[used // 4, column] = parameter_start[item] + k
                     column += 1

@@ -8,6 +8,8 @@ import numpy as np
 from ogive.kernels.arrays import Floats
 
 MEMORY = 24
+FAR = 0.2
+"""After a step this long, what was learned of the curvature no longer holds."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ class Climb:
             gained = there.value - here.value + 1e-13 * abs(here.value)
             if gained >= 1e-4 * promised and np.isfinite(there.gradient).all():
                 change = here.gradient - there.gradient
-                if step @ change > 1e-3 * promised:
+                if np.abs(step).max() > FAR:
+                    self.history.clear()
+                elif step @ change > 1e-3 * promised:
                     self.history = [*self.history[1 - MEMORY :], (step, change, float(step @ change))]
                 self.point = there
                 return True

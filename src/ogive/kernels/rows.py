@@ -110,7 +110,13 @@ def recode(rows: Rows, offsets: Ints, tables: Bytes, which: Ints, item_map: Ints
     mask = table_size(n) - 1
     slots = np.zeros(mask + 1, np.int32)
     whole = np.zeros(len(rows.form_start), np.int32)
-    n_forms = 0
+    n_forms, zeros, sparse = 0, 0, True
+    for t in range(len(tables)):
+        for i in range(len(offsets) - 1):
+            sparse &= tables[t, offsets[i]] == DROP
+    for j in range(min(len(rows.values), 10_000)):
+        zeros += rows.values[j] == 0
+    sparse &= zeros > 7000  # Skipping the zeros pays only where that branch is easy to predict.
     for p in range(n):
         given = rows.values[rows.start[p] : rows.start[p + 1]]
         items = rows.form_items[rows.form_start[rows.form[p]] :]
@@ -119,6 +125,8 @@ def recode(rows: Rows, offsets: Ints, tables: Bytes, which: Ints, item_map: Ints
         kept_items = form_items[form_start[n_forms] :]
         kept = np.uint64(0)
         for j in range(len(given)):
+            if sparse and given[j] == 0:
+                continue
             item = np.uint32(items[j])
             value = table[np.uint64(offsets[item] + given[j])]
             out[kept] = value

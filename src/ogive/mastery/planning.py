@@ -147,7 +147,12 @@ def solve(bank: ItemBank, brief: Brief, supply: Supply) -> Solution:
     )
     while tiers not in tried and len(tried) < 12:
         tried.add(tiers)
-        found = _solve(bank, brief, supply, tiers)
+        try:
+            found = _solve(bank, brief, supply, tiers)
+        except InputError as error:
+            if len(tried) == 1:
+                raise
+            raise InputError(f"{error} That is with the testlets that --max-exposure {cap:g} calls for.") from None
         exposure = found.operating.figures()["max_exposure"]
         if exposure <= cap + 1e-9:
             return found

@@ -74,8 +74,13 @@ class Measurer:
         return Measures(moments[:, 0], np.sqrt(moments[:, 1]), np.zeros(len(moments), bool))
 
     def _modes(self, rows: Rows) -> Measures:
+        if self.estimator == "ml" and not self.curves.rasch:
+            # With guessing, a pattern can have a root far below the estimate for a zero score.
+            forms = np.arange(len(rows.form_start) - 1)
+            zero = self._equations.solve(filled(rows, forms, 0 * forms, self.curves.top))
+            return self._equations.solve(rows, np.where(zero.extreme, zero.theta, -np.inf)[rows.form])
         found = self._equations.solve(rows)
-        if self.curves.rasch and found.extreme.any():
+        if self.curves.rasch and self.estimator == "ml" and found.extreme.any():
             most = form_sums(rows, self.curves.top).astype(np.int64)[rows.form]
             total = category_totals(rows)
             ends = np.flatnonzero(found.extreme & (most >= 4) & (total % np.maximum(most, 1) == 0))

@@ -86,11 +86,12 @@ class Equations:
         tables = self.slopes, self.information, self.bias, precision * (self.prior.mean - nodes)
         order = np.argsort(rows.form, kind="stable")
         position, information = best_roots(rows, order, self.offsets, *tables, tilt, np.diff(nodes)).T
-        return self.grid.at(position), ratio(1.0, np.sqrt(information + precision))
+        return self.grid.at(position), np.maximum(information + precision, 1e-12) ** -0.5
 
-    def solve(self, rows: Rows) -> Measures:
-        """The estimate for each row. One without a finite root is moved `INSIDE` a step until it has one."""
+    def solve(self, rows: Rows, floor: Floats | float = -np.inf) -> Measures:
+        """The estimate for each row. One without a finite root above its floor is moved `INSIDE` a step."""
         theta, se = self._roots(rows, np.zeros(len(rows.form)))
+        theta[theta < floor] = -np.inf
         answered = np.diff(rows.start) > 0
         extreme = np.isinf(theta) & answered
         for push in INSIDE * 2.0 ** np.arange(12):

@@ -25,7 +25,7 @@ def aligned(responses: Responses, bank: ItemBank) -> Responses:
     if not responses.named and [item.name for item in responses.items] != list(known):
         if responses.n_items != len(known):
             raise InputError(f"The responses have {responses.n_items} unnamed items, but the bank has {len(known)}.")
-        renamed = (replace(item, name=name) for item, name in zip(responses.items, known, strict=True))
+        renamed = (item.but(name=name) for item, name in zip(responses.items, known, strict=True))
         responses = replace(responses, items=tuple(renamed), named=True)
     present = {item.name: item for item in responses.items}
     if not any(item.name in present for item in bank.measuring):

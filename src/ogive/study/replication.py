@@ -1,7 +1,7 @@
 """One replication of Edwards and Vevea's study: simulate, estimate, augment and compare with the truth."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -92,7 +92,7 @@ def replicate(cell: Cell, methods: Sequence[Method], n_persons: int, cuts: Float
     categories = np.hstack(
         [draw_categories(curves_of(f.items), cell.mean + cell.sd * z[:, v], random) for v, f in enumerate(forms)]
     )
-    responses = marked_categories(categories, [replace(item, parameters={}) for form in forms for item in form.items])
+    responses = marked_categories(categories, [item.but(parameters={}) for form in forms for item in form.items])
     counts = counts_by_code(responses)
     items = prepare_items(responses, counts, cell.model, None)[0]
     job = Job(responses, items, counts, np.array([float(n_persons)])).only(

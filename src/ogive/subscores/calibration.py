@@ -32,7 +32,7 @@ def _own_calibration(job: Job) -> estimation.Estimates | None:
 def calibrated(name: str, members: Sequence[Item], job: Job, whole: Callable[[], ItemBank]) -> tuple[Subscale, bool]:
     """A subscale with its items' parameters, and whether it had to take them from the whole test."""
     job = job.only([number for number, item in enumerate(job.items) if item.subscale == name])
-    job = replace(job, items=[replace(item, parameters={}) for item in job.items], sizes=job.sizes.sum(keepdims=True))
+    job = replace(job, items=[item.but(parameters={}) for item in job.items], sizes=job.sizes.sum(keepdims=True))
     found = _own_calibration(job)
     if found:
         items, unit = found.items, found.population.sd
@@ -40,6 +40,6 @@ def calibrated(name: str, members: Sequence[Item], job: Job, whole: Callable[[],
         bank = whole()
         items, unit = bank.rescaled(-bank.prior.mean, 1.0).items, bank.prior.sd
     parameters = {item.name: item.parameters for item in items}
-    scale = Subscale(name, tuple(replace(i, parameters=parameters.get(i.name, {})) for i in members), 0.0, unit, unit)
+    scale = Subscale(name, tuple(i.but(parameters=parameters.get(i.name, {})) for i in members), 0.0, unit, unit)
     information = scale.curves.information(unit * PROBES) @ Population().weights(PROBES) + 1e-9
     return replace(scale, shares=tuple((information / information.sum()).tolist())), found is None

@@ -67,7 +67,7 @@ def _summed(members: dict[str, list[Item]], moments: SummedMoments) -> tuple[lis
     subscales = []
     for v, (name, items) in enumerate(members.items()):
         means = tuple(moments.parts.item_means[moments.parts.part == v].tolist())
-        plain = tuple(replace(item, model=None) for item in items)
+        plain = tuple(item.but(model=None) for item in items)
         subscales.append(Subscale(name, plain, float(moments.mean[v]), float(sd[v]), 1.0, float(error[v]), (), means))
     return subscales, matrix, repaired
 
@@ -109,7 +109,7 @@ def _remaining(evidence: Evidence, model: SubscoreModel, complete_only: bool) ->
 def _moments(responses: Responses, members: dict[str, list[Item]], items: Sequence[Item]) -> SummedMoments:
     """The moments of the subscales' summed scores. All other scored items make one more part."""
     number = {name: v for v, name in enumerate(members)}
-    counted = countable([replace(item, parameters={}) for item in items if item.scored])
+    counted = countable([item.but(parameters={}) for item in items if item.scored])
     part = np.array([number.get(item.subscale or "", len(members)) for item in counted])
     return summed_moments(responses.sample(counted), counted, part)
 
@@ -158,7 +158,7 @@ def fit_subscores(
 def _indistinct(names: Sequence[str], matrix: Floats, repaired: bool) -> list[Notice]:
     values, vectors = np.linalg.eigh(matrix)
     involved = [
-        name for name, weight in zip(names, (vectors[:, values < 0.02] ** 2).sum(axis=1), strict=True) if weight > 0.04
+        name for name, weight in zip(names, (vectors[:, values < 0.05] ** 2).sum(axis=1), strict=True) if weight > 0.04
     ]
     if repaired:
         message = (

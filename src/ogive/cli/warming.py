@@ -1,0 +1,52 @@
+"""On the first run, a second process compiles the kernels that the command will need last.
+
+Numba compiles one function at a time, but both processes share its cache, so the wait is nearly halved.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import ogive
+from ogive import progress
+
+
+@contextmanager
+def second_compiler() -> Iterator[None]:
+    """Start the second process if compiling begins inside the block, and stop it at the end."""
+    started: list[subprocess.Popen[bytes]] = []
+
+    def start(step: str) -> None:
+        if step == progress.COMPILING and not started and (os.cpu_count() or 1) > 1:
+            quiet = subprocess.DEVNULL
+            started.append(
+                subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet)
+            )
+            stack.callback(started[0].wait)
+            stack.callback(started[0].kill)
+
+    with ExitStack() as stack, progress.watch_progress(start):
+        yield
+
+
+def _use_kernels() -> None:
+    import numpy as np
+
+    from ogive.diagnostics.residuals import Residuals
+    from ogive.scoring.measures import Measurer
+
+    bank = ogive.load({"item": list(map(str, range(40))), "a": [1.2] * 40, "b": np.linspace(-1, 1, 40)})
+    answers = ogive.simulate(bank, 200, seed=1)
+    sample = answers.sample(bank.items)
+    list(sample.map(lambda block: Measurer(bank.curves, "wle", bank.prior)(block.rows)))
+    Residuals(sample, bank).items()
+    ogive.score_table(bank)
+    ogive.augment(answers, model="2pl", subscales=list("AB" * 20))
+    ogive.calibrate(answers, "2pl")
+    ogive.calibrate(answers)
+
+
+if __name__ == "__main__":
+    _use_kernels()
