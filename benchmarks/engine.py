@@ -55,14 +55,14 @@ def _fastest(case, runs, shortfall, tolerance):
 def calibration():
     for case, shape, options, reach, peers in CASES:
         data, model = simulated.responses(*shape, **options)[0], shape[2]
-        taken, fit = timed(partial(ogive.calibrate, data, model, se=False))
+        taken, fit = timed(partial(ogive.calibrate, data, model, priors=False, se=False))
         with_errors = timed(partial(ogive.calibrate, data, model))[0]
         ours = _loglik(data, model, _estimates(fit))
         runs = [(peer, run_peer(peer, model, data, settings)) for peer, settings in peers]
         peer, peer_taken, gap = _fastest(case, runs, lambda found: ours - _loglik(data, model, found), ACCURATE)  # noqa: B023
         yield against(f"{case} (log-likelihood {gap:+.2g})", taken, peer, peer_taken, reach, gap > -ACCURATE)
         if shape[0] > 2000:
-            yield against("the same, with our standard errors", with_errors, peer, peer_taken, 5)
+            yield against("the same, with ogive's defaults and standard errors", with_errors, peer, peer_taken, 5)
 
 
 def scoring():
@@ -80,7 +80,10 @@ def scoring():
         ]
         case, error = f"{estimator.upper()}, 100,000 x 60", np.abs(persons["theta"].to_numpy() - exact).max()
         peer, peer_taken, gap = _fastest(
-            case, runs, lambda found: np.quantile(np.abs(found["theta"] - exact), 0.999), 0.1
+            case,
+            runs,
+            lambda found: np.quantile(np.abs(found["theta"] - exact), 0.999),
+            0.1,
         )
         yield against(f"{case} (largest error {error:.0e})", taken, peer, peer_taken, reach, error <= max(gap, 1e-5))
 

@@ -30,7 +30,7 @@ def test_text_stays_text(text, wanted, tmp_path):
 
 def test_a_formula_cannot_carry_markup(tmp_path):
     html = as_html(r"$\href{javascript:x}{a} \text{<img src=x onerror=y>}$", tmp_path, "", True)
-    assert "<math" in html and not re.search(r"<[^>]*(href|onerror)", html)
+    assert "<mtext>&lt;img" in html and "<img" not in html and "href" not in html
 
 
 def test_images_are_local_and_described(tmp_path):

@@ -20,7 +20,7 @@ out$rmsd_2pl <- rmsd(x, "2PL")
 p <- read.csv("graded.csv"); y <- as.matrix(p[, grep("^Q", names(p))])
 out$rmsd_grm <- rmsd(y, "graded")
 
-# Linking on a N(0, 1) population over 25 nodes of the old scale, from sirt.
+# Linking on a N(0, 1) population over 25 nodes, from sirt.
 old <- read.csv("old.csv"); new <- read.csv("new.csv"); theta <- seq(-4, 4, length.out = 25)
 pars <- data.frame(a1 = old$a, b1 = old$b, a2 = new$a, b2 = new$b)
 for (type in c("Hae", "SL")) {

@@ -28,5 +28,6 @@ def test_rmsd(file, model):
 
 @pytest.mark.parametrize(("method", "key"), [("haebara", "Hae"), ("stocking-lord", "SL"), ("mean-sigma", "mean_sigma")])
 def test_linking_constants(method, key):
-    found = ogive.link(HERE / "new.csv", HERE / "old.csv", method)
-    close([found.shift, found.stretch], np.ravel(R[key]), 1e-4)
+    # sirt weighs the gaps over the second group's scale, where ogive uses the scale that it links to.
+    found = ogive.link(HERE / "old.csv", HERE / "new.csv", method)
+    close([-found.shift / found.stretch, 1 / found.stretch], np.ravel(R[key]), 1e-4)

@@ -75,7 +75,10 @@ def test_a_raw_pass_mark_on_booklets_needs_its_form_and_is_equated():
         .agg(pl.col("cut_score").max(), pl.col("passed").mean())
         .rows()
     )
-    assert easy[1] == 9 and hard[1] in (6, 7) and abs(easy[2] - hard[2]) < 0.1
+    chances = found.bank.curves.probabilities(np.array(found.bank.standard.cuts))[1::2, 0]
+    close(chances[order[:-7]].sum(), 9, 1e-6)
+    assert easy[1] == 9 > hard[1] == np.ceil(chances[order[7:]].sum())
+    assert hard[2] == (np.nansum(data[2000:], axis=1) >= hard[1]).mean()
 
 
 @pytest.mark.parametrize("method", ["stocking-lord", "haebara", "mean-sigma"])

@@ -12,7 +12,7 @@ from ogive.data.responses import Block
 from ogive.data.rules import ANSWER, EMPTY, MISSING, OMITTED, Rules
 from ogive.data.sheets import MOST_LABELS, Sheet
 from ogive.data.survey import numbers_of
-from ogive.kernels.arrays import Bytes, Flags, Ints, starts_of
+from ogive.kernels.arrays import Bytes, Flags, Ints, renumber, starts_of
 from ogive.kernels.rows import DROP, Rows, recode, totals, trailing
 
 
@@ -51,14 +51,13 @@ class Marker:
         place = {label: number for number, label in enumerate(rules.labels)}
         own = [place[label] for label in sheet.labels]
         kinds, offsets, same = rules.kinds[:, own], sheet.offsets(n_items), np.arange(n_items, dtype=np.int32)
-        used, which = np.unique(numbers_of(sheet.persons, "form", self.forms), return_inverse=True)
+        used, which = renumber(numbers_of(sheet.persons, "form", self.forms))
         # The last table is for a person whose cells are all empty: nothing was presented to them.
         absent = np.ones((len(used) + 1, *kinds.shape), bool)
         absent[:-1] = (rules.categories[:, own] == DROP) | (~self.on_form[used, :, None] & (kinds != ANSWER))
         skipped = (kinds == OMITTED) | (kinds == EMPTY)
-        any_wrong = (skipped & ~absent).any() and np.isin(
-            rows.values, np.flatnonzero(skipped.any(axis=0)), kind="table"
-        ).any()
+        occurs = rules.occurs[:, own]
+        any_wrong = (skipped & occurs & ~absent).any()
         first = np.zeros(len(which), np.int64)
         if any_wrong:
             which[trailing(rows, offsets, _flat((kinds != EMPTY) & (kinds != MISSING)), first) == 0] = len(used)
@@ -67,7 +66,6 @@ class Marker:
             tables = np.where(absent, DROP, values).astype(np.uint8).reshape(len(absent), -1)
             return recode(source, offsets, tables, which, same)
 
-        occurs = rules.occurs[:, own]
         shifts = (np.arange(len(own)) - rules.categories[:, own])[occurs]
         if (
             len(rows.form_start) == 2

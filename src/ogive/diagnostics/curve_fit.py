@@ -48,10 +48,13 @@ class CurveFit:
 
     @cached_property
     def rmsd(self) -> Floats:
-        """The root mean square gap between observed and modelled chances, over an item's takers and categories."""
+        """The root mean square gap between observed and modelled chances, over categories and the normal takers."""
+        shares = ratio(self._takers, self._takers.sum(axis=1, keepdims=True), 0.0)
+        squares = (self.nodes - (shares @ self.nodes)[:, None]) ** 2
+        weights = np.exp(-0.5 * ratio(squares, (shares * squares).sum(axis=1, keepdims=True), 0.0)) * (shares > 1e-9)
         takers = np.repeat(self._takers, self.curves.top + 1, axis=0)
-        gaps = takers * (ratio(self.counts, takers, 0.0) - self.curves.probabilities(self.nodes)) ** 2
-        return np.sqrt(ratio(self.curves.by_item(gaps).sum(axis=1), self._takers.sum(axis=1) * (self.curves.top + 1)))
+        gaps = self.curves.by_item((ratio(self.counts, takers, 0.0) - self.curves.probabilities(self.nodes)) ** 2)
+        return np.sqrt(ratio((gaps * weights).sum(axis=1), weights.sum(axis=1) * (self.curves.top + 1)))
 
     def displacement(self) -> tuple[Floats, Floats]:
         """How much harder each item is than its parameters say, in logits, with the standard error."""

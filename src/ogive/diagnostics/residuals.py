@@ -1,6 +1,6 @@
 """Fit of items and persons, from residuals at each person's measure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -81,17 +81,20 @@ def _category_moments(curves: Curves, nodes: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """Residuals of one person in `stride`: at ML measures under the Rasch model, and otherwise at WLEs."""
+    """Residuals of one person in `stride`: at ML measures under the Rasch model, unless `weighted`, else at WLEs."""
 
     sample: Blocks[Sample]
     bank: ItemBank
     stride: int = 1
+    weighted: bool = False
 
     @cached_property
     def _blocks(self) -> Blocks[_Measured]:
         curves = self.bank.curves
         return self.sample.derive(
-            _measure, Measurer(curves, "ml" if curves.rasch else "wle", self.bank.prior), self.stride
+            _measure,
+            Measurer(curves, "ml" if curves.rasch and not self.weighted else "wle", self.bank.prior),
+            self.stride,
         )
 
     @cached_property
@@ -130,18 +133,20 @@ class Residuals:
 
     def items(self) -> dict[str, Floats]:
         """Each item's mean squares and, under the Rasch model, RUMM's fit residual and item-trait chi-square."""
+        out = mean_squares(self.by_interval.sum(axis=0))
+        return out | replace(self, weighted=True)._rumm() if self.bank.curves.rasch else out
+
+    def _rumm(self) -> dict[str, Floats]:
+        """RUMM's statistics, whose degrees of freedom hold at weighted estimates."""
         table = self.by_interval
         total = table.sum(axis=0)
-        out = mean_squares(total)
-        if not self.bank.curves.rasch:
-            return out
         n, cells = total[:, sums.COUNT], total[:, sums.COUNT].sum()
         freedom = n * ratio(cells - self._counts[0].sum() - self.bank.curves.top.sum() + 1, cells, 0.0)
         excess = ratio(total[:, sums.STANDARD_SQUARES], freedom)
         logs = np.log(np.where(excess > 0, excess, np.nan))
         gaps = ratio((table[:, :, sums.OBSERVED] - table[:, :, sums.EXPECTED]) ** 2, table[:, :, sums.VARIANCE], 0.0)
         df = (table[:, :, sums.COUNT] > 0).sum(axis=0) - 1.0
-        return out | {
+        return {
             "fit_residual": ratio(freedom * logs, np.sqrt(np.maximum(total[:, sums.OUTFIT_SPREAD], 0.0))),
             "chi_square": np.where(df > 0, gaps.sum(axis=0), np.nan),
             "chi_square_df": np.where(df > 0, df, np.nan),

@@ -3,12 +3,14 @@
 import base64
 import re
 from functools import cache
+from html import unescape
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
+from xml.etree.ElementTree import Element, tostring
 
 import nh3
-from latex2mathml.converter import convert
+from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markupsafe import escape
@@ -23,7 +25,10 @@ MATH_TAGS = (
     "math mrow mi mn mo ms mtext mspace mfrac msqrt mroot msub msup msubsup munder mover munderover mtable mtr mtd "
     "mstyle mpadded mphantom menclose"
 )
-MATH_ATTRIBUTES = "display mathvariant stretchy fence accent linethickness displaystyle width columnalign notation form"
+SPOKEN = {"mfrac": " over ", "msup": " to the power ", "msub": " sub ", "mroot": " root "}
+MATH_ATTRIBUTES = (
+    "aria-label display mathvariant stretchy fence accent linethickness displaystyle width columnalign notation form"
+)
 PRODUCT = re.compile(r"(?<=[^\W_]|\))\*+(?=[^\W_]|\()")
 
 
@@ -36,14 +41,25 @@ def _product(state: StateInline, silent: bool) -> bool:
     return bool(found)
 
 
+def _spoken(element: Element) -> str:
+    """A formula in words, which names an option that is nothing but a formula."""
+    parts = [_spoken(child) for child in element]
+    if element.tag in SPOKEN and len(parts) == 2:
+        return SPOKEN[element.tag].join(f"({part})" if " " in part else part for part in parts)
+    return "square root of " * (element.tag == "msqrt") + " ".join(filter(None, [element.text, *parts]))
+
+
 def _formula(latex: str, options: dict[str, Any]) -> str:
     try:
-        mathml = convert(latex.strip(), display="block" if options["display_mode"] else "inline")
+        math = convert_to_element(latex.strip(), display="block" if options["display_mode"] else "inline")
     except Exception as error:
         raise InputError(f"the formula ${latex}$ cannot be read as LaTeX. For a dollar sign, write \\$.") from error
-    if unknown := re.search(r"<mi>(\\[A-Za-z]+)</mi>", mathml):
-        raise InputError(f"the formula ${latex}$ has the unknown command {unknown[1]}.")
-    return mathml
+    for element in math.iter():
+        element.text = unescape(element.text or "")
+        if element.tag == "mi" and re.fullmatch(r"\\[A-Za-z]+", element.text):
+            raise InputError(f"the formula ${latex}$ has the unknown command {element.text}.")
+    math.set("aria-label", _spoken(math))
+    return tostring(math, "unicode")
 
 
 def _image(renderer: Any, tokens: Any, index: int, options: Any, environment: dict[str, Any]) -> str:
