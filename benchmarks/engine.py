@@ -59,10 +59,18 @@ def calibration():
         with_errors = timed(partial(ogive.calibrate, data, model))[0]
         ours = _loglik(data, model, _estimates(fit))
         runs = [(peer, run_peer(peer, model, data, settings)) for peer, settings in peers]
-        peer, peer_taken, gap = _fastest(case, runs, lambda found: ours - _loglik(data, model, found), ACCURATE)  # noqa: B023
+        peer, peer_taken, gap = _fastest(case, runs, partial(_shortfall, ours, data, model), ACCURATE)
         yield against(f"{case} (log-likelihood {gap:+.2g})", taken, peer, peer_taken, reach, gap > -ACCURATE)
         if shape[0] > 2000:
             yield against("the same, with ogive's defaults and standard errors", with_errors, peer, peer_taken, 5)
+
+
+def _distance(exact, found):
+    return np.quantile(np.abs(found["theta"] - exact), 0.999)
+
+
+def _shortfall(ours, data, model, found):
+    return ours - _loglik(data, model, found)
 
 
 def scoring():
@@ -79,12 +87,7 @@ def scoring():
             for nodes in (49, 101)[: 1 + (estimator == "eap")]
         ]
         case, error = f"{estimator.upper()}, 100,000 x 60", np.abs(persons["theta"].to_numpy() - exact).max()
-        peer, peer_taken, gap = _fastest(
-            case,
-            runs,
-            lambda found: np.quantile(np.abs(found["theta"] - exact), 0.999),
-            0.1,
-        )
+        peer, peer_taken, gap = _fastest(case, runs, partial(_distance, exact), 0.1)
         yield against(f"{case} (largest error {error:.0e})", taken, peer, peer_taken, reach, error <= max(gap, 1e-5))
 
 

@@ -25,8 +25,8 @@ async def _request(port, path, fields, times):
     """One request on a new connection, as a browser makes after 30 idle seconds."""
     start, body = time.perf_counter(), urlencode(fields or {})
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    head = f"{'POST' if fields else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: {len(body)}"
-    writer.write(f"{head}\r\n\r\n{body}".encode())
+    head = f"{'POST' if fields else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close"
+    writer.write(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
     reply = (await asyncio.wait_for(reader.read(), 30)).decode()
     writer.close()
     times.append(time.perf_counter() - start)

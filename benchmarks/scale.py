@@ -50,7 +50,11 @@ SHAPES = {
         ["--model", "2pl"],
     ),
     "the same, {:,} people, conditional Rasch": (20_000, lambda n: (simulated.sparse_long(n, 10_000, 50), None), []),
-    "scattered blanks: {:,} x 60, conditional Rasch": (10_000, lambda n: _wide(n, 60, "rasch", blanks=0.1), []),
+    "scattered blanks: {:,} x 60, conditional Rasch": (
+        10_000,
+        lambda n: _wide(n, 60, "rasch", blanks=0.1),
+        ["--blank", "missing"],
+    ),
     "11 categories: {:,} x 30, graded": (10_000, lambda n: _wide(n, 30, "grm", n_categories=11), ["--model", "grm"]),
     "four models mixed: {:,} x 60": (10_000, _mixed, []),
     "20 subscales: {:,} x 120, 2PL": (10_000, _subscales, ["--model", "2pl"]),

@@ -63,12 +63,10 @@ def test_a_short_test_solves_three_tenths_inside_the_extreme():
 
 def test_the_books_table_10_4(example):
     found = ogive.analyze(example / "andrich_marais.csv", method="pairwise", estimator="ml")
-    difficulties = (
-        "-2.004 -1.296 -1.264 -1.100 -.676 -.672 -.539 -.335 -.338 -.220 "
-    difficulties += ".063 .421 .435 .551 .598 1.573 2.269 2.535"
-    )
-    locations = "-4.543 -3.316 -2.515 -1.993 -1.584 -1.235 -.920 -.625 -.340 -.059 "
-    locations += ".227 .523 .837 1.181 1.570 2.030 2.615 3.481 4.762"
+    difficulties = """-2.004 -1.296 -1.264 -1.100 -.676 -.672 -.539 -.335 -.338
+        -.220 .063 .421 .435 .551 .598 1.573 2.269 2.535"""
+    locations = """-4.543 -3.316 -2.515 -1.993 -1.584 -1.235 -.920 -.625 -.340 -.059
+        .227 .523 .837 1.181 1.570 2.030 2.615 3.481 4.762"""
     errors = "1.679 1.050 .784 .672 .611 .573 .550 .537 .531 .531 .538 .551 .572 .602 .647 .714 .826 1.081 1.658"
     close(found.items["difficulty"], difficulties.split(), 0.0005)
     # The book's program stopped early at the ends.

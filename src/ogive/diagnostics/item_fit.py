@@ -23,7 +23,7 @@ def misfit_notices(fit: Fit, columns: Mapping[str, Floats]) -> list[Notice]:
     """Notices from the items' fit statistics."""
     bank, names = fit.bank, np.array([item.name for item in fit.bank.measuring])
     if bank.curves.rasch:
-        infit = (columns["infit"] > 1.3) & (columns["infit_t"] > 3)
+        infit = (columns["infit"] > 1.2) & (columns["infit_t"] > 3)
         poor = infit | ((columns["outfit"] > 1.5) & (columns["outfit_t"] > 4) & (columns["infit"] > 1.15))
     else:
         poor = columns["rmsd"] ** 2 > 0.06**2 + 2 / fit.statistics.n
