@@ -21,6 +21,7 @@ class Limit:
 
 ITEMS = Limit(50_000, "items")
 CATEGORIES = Limit(64, "score categories")
+CONDITIONAL = Limit(6_000, "steps on one person's items")
 PAIRWISE = Limit(2_000, "score categories in all")
 SCORES = Limit(100_000, "possible raw scores")
 SUBSCALES = Limit(40, "subscales")

@@ -8,13 +8,12 @@ from ogive.calibration.item_statistics import ItemStatistics
 from ogive.data.responses import Sample
 from ogive.items.bank import ItemBank
 from ogive.items.item import Item
+from ogive.items.models import MODELS, ItemModel
 from ogive.kernels.arrays import Flags, Floats, Ints
 from ogive.kernels.rows import crosstab
 from ogive.notices import Level, Notice, counted, listing, notice_about
 
 FLAT = 0.2
-PEOPLE_NEEDED = {1: 30, 2: 150, 3: 500}
-"""Persons an item, by whether its model has only locations, a slope too, or more than that."""
 
 
 def flat_items(bank: ItemBank) -> Flags:
@@ -81,16 +80,20 @@ def _identical(items: Sequence[Item], statistics: ItemStatistics) -> list[Notice
     return [Notice("identical_items", message, tuple(n for own in names for n in own), Level.SERIOUS)] if names else []
 
 
+def people_needed(model: ItemModel) -> int:
+    """Roughly the persons an item: by whether the model has only locations, a slope too, or more than that."""
+    return (30, 150, 500)[min(int((~model.located(2)).sum()), 2)]
+
+
 def _too_few(items: Sequence[Item], statistics: ItemStatistics) -> list[Notice]:
-    kinds = {item.model: 1 + int((~item.model.located(2)).sum()) for item in items if item.model}
-    richest = max(kinds, key=kinds.__getitem__)
-    kind, typical = min(kinds[richest], 3), float(np.median(statistics.n))
-    if typical >= PEOPLE_NEEDED[kind]:
+    richest = max(dict.fromkeys(item.model for item in items if item.model), key=people_needed)
+    typical = float(np.median(statistics.n))
+    if typical >= people_needed(richest):
         return []
-    simpler = "2pl" if kind == 3 and typical >= PEOPLE_NEEDED[2] else "rasch"
-    advice = f"Use the simpler --model {simpler}." if kind > 1 else "Treat the item estimates as rough."
+    simpler = "2pl" if typical >= people_needed(MODELS["2pl"]) else "rasch"
+    advice = "Treat the item estimates as rough." if richest.rasch else f"Use the simpler --model {simpler}."
     message = (
         f"A typical item was given to {counted(typical, 'person', 'people')}, but the {richest.name} model needs "
-        f"about {PEOPLE_NEEDED[kind]}. {advice}"
+        f"about {people_needed(richest)}. {advice}"
     )
     return [Notice("small_sample", message)]

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ogive import progress
+from ogive import limits, progress
 from ogive.calibration import existence
 from ogive.calibration.conditional import Conditional, one_per_score, reduce_sample
 from ogive.calibration.item_statistics import ItemStatistics
@@ -20,7 +20,8 @@ from ogive.data.responses import Responses, Sample
 from ogive.items.curves import Curves
 from ogive.items.item import Item, offsets_of, points_of
 from ogive.items.quadrature import Population
-from ogive.kernels.arrays import Floats, logit, ratio
+from ogive.kernels.arrays import Floats, Ints, logit, ratio
+from ogive.kernels.rows import form_sums
 from ogive.notices import Level, Notice, notice_about
 
 Method = Literal["cml", "pairwise", "mml"]
@@ -132,9 +133,15 @@ def marginal(job: Job, statistics: ItemStatistics, priors: bool | None, se: bool
     return Estimates(items, errors, fit.population, groups, fit.loglik, fit.converged, fit.steps, tuple(notices))
 
 
+def _most_points(sample: Sample, top: Ints) -> float:
+    return float(form_sums(sample.rows, top).max())
+
+
 def _conditioned(job: Job, statistics: ItemStatistics) -> tuple[list[int], Blocks[Sample], Conditional]:
     """The items that keep all their categories once extreme scores are set aside, and their likelihood."""
     kept, part = list(range(len(job.items))), statistics
+    longest = max(statistics.sample.map(_most_points, np.diff(statistics.offsets) - 1))
+    limits.CONDITIONAL.check(longest, job.responses.source, "Use --method mml.")
     while len(kept) >= max(2, 0.6 * len(job.items)):
         start, fixed = start_curves(job.only(kept).items, part.counts, np.ones(len(kept)))
         likelihood = Conditional(part.sample.derive(reduce_sample, start), part.counts, Slots.of(start, fixed))

@@ -198,7 +198,7 @@ def fit_marginal(
         before = climb.steps
         climb.run(evaluate, TOLERANCE * float(np.clip(sizes.sum(), 1e3, 1e7)), min(max(before, 3), 8))
         progress.report(f"Calibrating: step {climb.steps}, log-likelihood {climb.point.plain:,.2f}")
-        x = climb.point.x
+        x = climb.point.x.copy()
         sd = groups.pooled(x[slots.size :]).sd
         runaway = (np.abs(slots.at(x).discriminations) * sd > RUNAWAY_SLOPE) & ~fixed & ~likelihood.priors
         if sd > RUNAWAY_SD:
@@ -207,8 +207,10 @@ def fit_marginal(
             held |= runaway
             recent.clear()
             likelihood = replace(likelihood, priors=likelihood.priors | runaway)
-            nodes = likelihood.nodes(first)
-            climb = Climb(evaluate(first), climb.steps + 1)
+            for family, place in zip(start.families, slots.places, strict=True):
+                x[place[runaway[family.index]]] = first[place[runaway[family.index]]]
+            nodes = likelihood.nodes(x)
+            climb = Climb(evaluate(x), climb.steps + 1)
         elif (better := likelihood.nodes(x, nodes)) is not nodes:
             nodes = better
             climb.point, climb.converged, climb.steps = evaluate(x), False, max(climb.steps, before + 1)

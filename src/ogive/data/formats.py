@@ -4,8 +4,8 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -81,9 +81,11 @@ def _named(frame: pl.DataFrame, header: Sequence[str], path: Path) -> pl.DataFra
 
 
 def _without_empty_end(frame: pl.DataFrame) -> pl.DataFrame:
-    if frame.height and any(frame.drop(ROW).row(-1)):
+    if frame.height and any(cell not in (None, "") and str(cell).strip() for cell in frame.drop(ROW).row(-1)):
         return frame
-    used = frame.select(pl.any_horizontal(pl.exclude(ROW).str.strip_chars() != "")).to_series().arg_true()
+    used = (
+        frame.select(pl.any_horizontal(pl.exclude(ROW).cast(pl.String).str.strip_chars() != "")).to_series().arg_true()
+    )
     return frame.head(used[-1] + 1 if len(used) else 0)
 
 
@@ -130,8 +132,9 @@ class Delimited:
         cells = pl.select(unguarded(pl.lit(pl.Series(cells, dtype=pl.String)))).to_series().to_list()
         return cls(path, encoding, separator, tuple(_header(cells)), top_lines)
 
-    def frames(self, ragged: bool, size: int) -> Iterator[pl.DataFrame]:
-        """The rows as text, about `size` characters at a time."""
+    def frames(self, ragged: bool, size: int, scores: Collection[str]) -> Iterator[pl.DataFrame]:
+        """The rows as text, about `size` characters at a time. `scores` come as numbers, for as long as they can."""
+        scores = frozenset(scores)
         size = max(size, 500 * len(self.header))
         with reading(self.path), self.path.open(encoding=self.encoding) as file:
             row = 1 + len(list(islice(file, self.top_lines)))
@@ -142,23 +145,25 @@ class Delimited:
                     if '"' not in text or text.count('"') % 2 == 0 or not (more := file.readline()):
                         break
                     text += more
-                frame = self._parse(text, row, ragged)
-                frame = frame.select(unguarded(pl.all())) if re.search(r"'\s*[=+\-@]", text) else frame
+                frame = self._parse(text, row, ragged, scores)
+                scores = scores if pl.Int8 in frame.dtypes else ()
+                if "'" in text and re.search(r"'\s*[=+\-@]", text):
+                    frame = frame.with_columns(unguarded(pl.col(pl.String)))
                 frame = _named(numbered(frame, row), self.header, self.path)
                 row += frame.height
                 yield _without_empty_end(frame) if last else frame
 
-    def _parse(self, text: str, first_row: int, ragged: bool) -> pl.DataFrame:
+    def _parse(self, text: str, first_row: int, ragged: bool, scores: Collection[str]) -> pl.DataFrame:
         width = len(self.header)
         data = text.encode()
-        n_lines = data.count(b"\n") + (not text.endswith("\n"))
-        regular = data.count(self.separator.encode()) == n_lines * (width - 1)
+        n_lines, n_marks = (np.count_nonzero(np.frombuffer(data, np.uint8) == ord(c)) for c in ("\n", self.separator))
+        regular = n_marks == (n_lines + (not text.endswith("\n"))) * (width - 1)
         if regular and ('"' not in text or f'{self.separator} "' not in text):
-            schema = dict.fromkeys(map(str, range(width)), pl.String)
-            try:
-                return pl.read_csv(data, has_header=False, separator=self.separator, schema=schema)
-            except pl.exceptions.PolarsError:
-                pass  # The slower reader below takes stray quotes, and names the row at fault.
+            for numeric in [scores] * bool(scores) + [()]:
+                schema = {str(n): pl.Int8 if name in numeric else pl.String for n, name in enumerate(self.header)}
+                # The slower reader below takes stray quotes, and names the row at fault.
+                with suppress(pl.exceptions.PolarsError):
+                    return pl.read_csv(data, has_header=False, separator=self.separator, schema=schema)
         spaced = f'{self.separator} "' in text
         rows = list(csv.reader(io.StringIO(text), delimiter=self.separator, skipinitialspace=spaced))
         needed = max(place for place, name in enumerate(self.header) if name) + 1

@@ -277,7 +277,8 @@ def _open_table(table: Table, reading: Reading, listed: Sequence[Item] | None, e
     if not items:
         raise InputError(f"{table.name}: the key row is empty.")
     cutter = Cutter(table.name, columns, len(items), _precious(items, reading), key_row is not None)
-    sheets, parts = in_threads(cutter.sheet, table.frames()), [partial(cutter.sheets, part) for part in table.parts]
+    sheets = in_threads(cutter.sheet, (frame for part in table.parts for frame in cutter.frames(part)))
+    parts = [partial(cutter.sheets, part) for part in table.parts]
     return _Opened(table.name, sheets, items, named, columns.roles(), columns.unused, table.user_missing, parts)
 
 

@@ -73,17 +73,19 @@ def encode_numbers(values: np.ndarray, precious: frozenset[str]) -> tuple[Bytes,
 
 def encode_text(frame: pl.DataFrame, precious: frozenset[str]) -> tuple[Bytes, tuple[str, ...]]:
     """Codes and labels for text. Past the room for labels, the rarest but the `precious` are lumped."""
-    cells = pl.concat(frame.cast(pl.String).get_columns(), rechunk=False)
-    known = cells.gather_every(max(len(cells) // 500, 1)).drop_nulls().unique(maintain_order=True)
-    places = cells.cast(pl.Enum(known), strict=False)
-    if places.null_count() > cells.null_count():
-        known = pl.concat([known, cells.filter(places.is_null()).drop_nulls().unique(maintain_order=True)])
-        places = cells.cast(pl.Enum(known))
-    spelled = [*map(label_of, known), BLANK]
-    index = places.to_physical().cast(pl.UInt32).fill_null(len(known)).to_numpy()
+    frame = frame.cast(pl.String)
+    cells = pl.concat(frame.get_columns(), rechunk=False)
+    known = cells.gather(np.arange(0, len(cells), len(cells) // 1000 + 1)).drop_nulls().unique(maintain_order=True)
+    places = frame.cast(pl.Enum(known), strict=False)
+    if sum(column.null_count() for column in places) > cells.null_count():
+        lost = cells.filter(pl.concat(places.get_columns(), rechunk=False).is_null())
+        known = pl.concat([known, lost.drop_nulls().unique(maintain_order=True)])
+        places = frame.cast(pl.Enum(known))
+    spelled, kind = [*map(label_of, known), BLANK], pl.UInt8 if len(known) < 255 else pl.UInt32
+    index = places.select(pl.all().to_physical().cast(kind).fill_null(len(known))).to_numpy(order="c")
     order: Sequence[int] = range(len(spelled))
     if len(spelled) > MOST_LABELS:
-        rank = np.bincount(index, minlength=len(spelled)) + len(index) * np.isin(spelled, list(precious))
+        rank = np.bincount(index.reshape(-1), minlength=len(spelled)) + index.size * np.isin(spelled, list(precious))
         order = np.argsort(-rank, kind="stable").tolist()
     labels = list(dict.fromkeys([BLANK, *(spelled[place] for place in order)]))
     if len(labels) > MOST_LABELS:
@@ -92,7 +94,7 @@ def encode_text(frame: pl.DataFrame, precious: frozenset[str]) -> tuple[Bytes, t
         labels = [*labels[:MOST_LABELS], OTHER]
     code = {label: place for place, label in enumerate(labels)}
     table = np.array([code.get(label, MOST_LABELS) for label in spelled], np.uint8)
-    return np.ascontiguousarray(table[index].reshape(frame.width, frame.height).T), tuple(labels)
+    return table.take(index), tuple(labels)
 
 
 def encode(frame: pl.DataFrame, precious: frozenset[str]) -> tuple[Bytes, tuple[str, ...]]:
@@ -129,9 +131,13 @@ class Cutter:
     precious: frozenset[str]
     has_key_row: bool
 
+    def frames(self, part: Part) -> Iterator[pl.DataFrame]:
+        """The frames of one part of a table."""
+        return part(self.columns.answers if self.columns.layout is Layout.WIDE else ())
+
     def sheets(self, part: Part) -> Iterator[Sheet]:
         """The sheets of one part of a table."""
-        return map(self.sheet, part())
+        return map(self.sheet, self.frames(part))
 
     def sheet(self, frame: pl.DataFrame) -> Sheet:
         """A frame's sheet, without its empty rows and any key row."""

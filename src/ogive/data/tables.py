@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -22,7 +22,8 @@ from ogive.notices import InputError, listing
 Source = Any
 """A path, a data frame or a mapping of columns. `book.xlsx#Sheet` names a sheet."""
 
-Part = Callable[[], Iterator[pl.DataFrame]]
+Part = Callable[[Collection[str]], Iterator[pl.DataFrame]]
+"""Gives a part's frames. The columns that it is given may come as small numbers in place of their text."""
 
 BLOCK_CELLS = 2_000_000
 PART_SUFFIXES = (".csv", ".tsv", ".parquet")
@@ -41,7 +42,7 @@ class Table:
     def frames(self) -> Iterator[pl.DataFrame]:
         """Every piece, in order."""
         for part in self.parts:
-            yield from part()
+            yield from part(())
 
     @cached_property
     def sample(self) -> pl.DataFrame:
@@ -140,7 +141,7 @@ def _open_file(path: Path, sheet: str | None, ragged: bool) -> Table:
             return replace(_in_memory(str(path), frame), user_missing=codes)
         if suffix in (".parquet", ".pq"):
             columns = _checked(str(path), list(pl.read_parquet_schema(path)))
-            return Table(str(path), columns, (partial(formats.parquet_frames, path, columns, BLOCK_CELLS),))
+            return Table(str(path), columns, (lambda _: formats.parquet_frames(path, columns, BLOCK_CELLS),))
         text = formats.Delimited.sniff(path)
         columns = _checked(str(path), [name for name in text.header if name])
         return Table(str(path), columns, (partial(text.frames, ragged, 2 * BLOCK_CELLS),))
@@ -150,7 +151,7 @@ def _in_memory(name: str, frame: pl.DataFrame) -> Table:
     columns = _checked(name, frame.drop(ROW).columns)
     frame = frame.rename(dict(zip(frame.drop(ROW).columns, columns, strict=True)))
     pieces = [frame.slice(low, high - low) for low, high in block_bounds(frame.height, frame.height * frame.width)]
-    return Table(name, columns, (partial(iter, pieces),))
+    return Table(name, columns, (lambda _: iter(pieces),))
 
 
 def _checked(name: str, header: Sequence[str]) -> tuple[str, ...]:

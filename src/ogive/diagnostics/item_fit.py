@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive import progress
 from ogive.calibration import estimation
+from ogive.calibration.checks import people_needed
 from ogive.calibration.fitting import Fit
 from ogive.calibration.slots import Slots
 from ogive.diagnostics.curve_fit import CurveFit
@@ -80,11 +81,13 @@ def richer_model(fit: Fit, found: CurveFit, stride: int) -> tuple[dict[str, obje
     richer = {"rsm": "rasch", "rasch": "2pl" if binary else "gpcm", "2pl": "3pl"}.get(min(models))
     if len(models) > 1 or richer is None or fit.anchored or len(fit.job.items) < 5 or stride > 1:
         return None, []
+    if np.median(fit.statistics.n) < people_needed(MODELS[richer]) or len(fit.job.items) > 2000:
+        return None, []
     progress.report(f"Comparing with the {richer} model")
     items = [item.but(model=MODELS[richer]) for item in fit.job.items]
     job = replace(fit.job, items=items, sizes=fit.job.sizes.sum(keepdims=True))
     try:
-        other = estimation.marginal(job, fit.statistics, None, se=False)
+        other = estimation.marginal(job, fit.statistics, priors=True, se=False)
     except InputError:
         return None, []
     more = _n_parameters(ItemBank(other.items)) - _n_parameters(fit.bank) - fit.bank.curves.rasch + (richer == "rasch")

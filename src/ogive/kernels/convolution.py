@@ -10,6 +10,8 @@ from ogive.kernels.rows import Rows
 
 NEGLIGIBLE = 1e-290
 RELIABLE = 1e-200
+LONG = 500
+"""With more possible scores than this, the far tails are dropped as the items are added."""
 
 
 @kernel
@@ -56,13 +58,17 @@ def _convolve(pairs: FormScores, probability: Floats, offsets: Ints, points: Int
     before, after = np.empty(size), np.empty(size)
     for f in range(len(form_start) - 1):
         for q in range(len(probability) if score_start[f + 1] > score_start[f] else 0):
-            before[0], length = 1.0, len(before[:1])
+            before[0], lowest, first, end = 1.0, 0, 0, 1
             for i in form_items[form_start[f] : form_start[f + 1]]:
                 chances = probability[q, offsets[i] : offsets[i + 1]]
-                length = add_item(before, length, chances, points[offsets[i] :], after)
-                before, after = after, before
+                end = add_item(before[first:], end - first, chances, points[offsets[i] :], after)
+                before, after, lowest, first = after, before, lowest + first, 0
+                while size > LONG and before[first] < 1e-40:
+                    first += 1
+                while size > LONG and before[end - 1] < 1e-40:
+                    end -= 1
             for s in range(score_start[f], score_start[f + 1]):
-                out[s, q] = before[scores[s]]
+                out[s, q] = before[scores[s] - lowest] if first <= scores[s] - lowest < end else 0.0
     return out
 
 

@@ -101,87 +101,102 @@ COUNTS, MOMENTS, DENSITIES = 1, 2, 4
 
 
 @kernel
+def _tabulate(packed: Packed, probability: Floats, logarithms: bool) -> Floats:
+    """Each chunk's likelihood at each node, and last that of no answers."""
+    n_chunks, n_nodes = len(packed.cell_start) - 1, probability.shape[1]
+    table, source = np.empty((n_chunks + 1, n_nodes)), probability
+    if logarithms:
+        source = np.empty((len(probability), n_nodes))
+        for cell in range(len(source)):
+            for q in range(n_nodes):
+                source[cell, q] = np.log(max(probability[cell, q], 1e-300))
+    for c in range(n_chunks + 1):
+        for q in range(n_nodes):
+            table[c, q] = 0.0 if logarithms else 1.0
+        for m in range(packed.cell_start[c], packed.cell_start[min(c + 1, n_chunks)]):
+            cell = packed.cells[m]
+            for q in range(n_nodes):
+                table[c, q] = table[c, q] + source[cell, q] if logarithms else table[c, q] * source[cell, q]
+    return table
+
+
+@kernel
 def e_step(
     packed: Packed, probability: Floats, prior: Floats, nodes: Floats, group: Ints, weights: Floats, wanted: int
 ) -> Posteriors:
     """Posteriors over the nodes, from `probability` (cells by nodes) and `prior` (groups by nodes)."""
-    n, n_nodes, n_chunks = len(weights), len(nodes), len(packed.cell_start) - 1
-    table = np.empty((n_chunks + 1, n_nodes))
-    for c in range(n_chunks + 1):
-        for q in range(n_nodes):
-            table[c, q] = 1.0
-    for c in range(n_chunks):
-        for m in range(packed.cell_start[c], packed.cell_start[c + 1]):
-            cell = packed.cells[m]
-            for q in range(n_nodes):
-                table[c, q] *= probability[cell, q]
-    histogram = np.zeros((n_chunks + 1 if wanted & COUNTS else 0, n_nodes))
-    out = Posteriors(
-        np.empty(n),
-        np.zeros((len(probability) if wanted & COUNTS else 0, n_nodes)),
-        np.zeros((len(prior), n_nodes)),
+    start, chunks, cell_start, cells = packed
+    n, n_nodes, n_chunks = len(weights), len(nodes), len(cell_start) - 1
+    # Literal truth values would each compile a copy of `_tabulate`.
+    table, logs = _tabulate(packed, probability, n < 0), np.empty((0, n_nodes))
+    histogram = np.zeros((n_chunks if wanted & COUNTS else 0, n_nodes))
+    counts, mass = np.zeros((len(probability) if wanted & COUNTS else 0, n_nodes)), np.zeros((len(prior), n_nodes))
+    moments, densities = (
         np.empty((n if wanted & MOMENTS else 0, 2)),
-        np.empty((n if wanted & DENSITIES else 0, n_nodes)),
+        np.zeros((n if wanted & DENSITIES else 0, n_nodes)),
     )
-    log_marginal, counts, mass, moments, densities = out
-    chunks = packed.chunks
-    post = np.empty(n_nodes)
-    logs = np.empty(n_nodes)
+    log_marginal, post, log_prior = np.empty(n), np.empty(n_nodes), np.empty((len(prior), n_nodes))
     spare = np.uint32(n_chunks)
     for p in range(n):
-        first, end, g = packed.start[p], packed.start[p + 1], np.uint32(group[p])
-        for q in range(n_nodes):
-            post[q] = prior[g, q]
-        total, log_scale = 1.0, 0.0
-        for m in range(first, end, 4):
-            c0 = chunks[m]
-            c1 = chunks[m + 1] if m + 1 < end else spare
-            c2 = chunks[m + 2] if m + 2 < end else spare
-            c3 = chunks[m + 3] if m + 3 < end else spare
-            total = 0.0
+        first, end, g = start[p], start[p + 1], np.uint32(group[p])
+        low, high, total, peak = np.uint64(0), np.uint64(n_nodes), 0.0, 0.0
+        if end - first <= 24:
             for q in range(n_nodes):
-                post[q] *= (table[c0, q] * table[c1, q]) * (table[c2, q] * table[c3, q])
-                total += post[q]
-            if total < 1e-100 or (m - first) & 31 == 28:
-                # Bank the product so far as logarithms. Scaling it up instead would lose the nodes
-                # that underflow on a long test, and later answers can make those the likeliest.
+                post[q] = prior[g, q]
+            for m in range(first, max(end, first + 1), 4):
+                c0 = chunks[m] if m < end else spare
+                c1 = chunks[m + 1] if m + 1 < end else spare
+                c2 = chunks[m + 2] if m + 2 < end else spare
+                c3 = chunks[m + 3] if m + 3 < end else spare
+                total = 0.0
                 for q in range(n_nodes):
-                    logs[q] = np.log(post[q]) + (logs[q] if log_scale else 0.0)
-                    post[q] = 1.0
-                log_scale, total = 1.0, 1.0
-        if log_scale:
-            log_scale, total = -np.inf, 0.0
+                    post[q] *= (table[c0, q] * table[c1, q]) * (table[c2, q] * table[c3, q])
+                    total += post[q]
+        if total < 1e-200:
+            # A long or very unlikely pattern would underflow, so it adds logarithms instead.
+            if not len(logs):
+                logs = _tabulate(packed, probability, n > 0)
+                for other in range(len(prior)):
+                    for q in range(n_nodes):
+                        log_prior[other, q] = np.log(prior[other, q])
             for q in range(n_nodes):
-                logs[q] += np.log(post[q])
-                log_scale = max(log_scale, logs[q])
+                post[q] = log_prior[g, q]
+            for m in range(first, end, 2):
+                c0, c1 = chunks[m], chunks[m + 1] if m + 1 < end else spare
+                for q in range(n_nodes):
+                    post[q] += logs[c0, q] + logs[c1, q]
+            peak, total = -np.inf, 0.0
             for q in range(n_nodes):
-                post[q] = np.exp(max(logs[q] - log_scale, -300.0))
+                peak = max(peak, post[q])
+            while post[low] < peak - 80:
+                low += np.uint64(1)
+            while post[high - np.uint64(1)] < peak - 80:
+                high -= np.uint64(1)
+            for q in range(low, high):
+                post[q] = np.exp(max(post[q] - peak, -300.0))
                 total += post[q]
-        log_marginal[p] = np.log(total) + log_scale
-        scale = 1.0 / total
+        log_marginal[p], scale = np.log(total) + peak, 1.0 / total
         if wanted & MOMENTS:
             mean = square = 0.0
-            for q in range(n_nodes):
+            for q in range(low, high):
                 mean += post[q] * nodes[q]
-            mean *= scale
-            for q in range(n_nodes):
-                square += post[q] * (nodes[q] - mean) ** 2
-            moments[p, 0], moments[p, 1] = mean, square * scale
+                square += post[q] * nodes[q] * nodes[q]
+            moments[p, 0], moments[p, 1] = mean * scale, max(square * scale - (mean * scale) ** 2, 0.0)
         if wanted & DENSITIES:
-            for q in range(n_nodes):
+            for q in range(low, high):
                 densities[p, q] = post[q] * scale
         if wanted & COUNTS:
             scale *= weights[p]
-            for q in range(n_nodes):
+            for q in range(low, high):
                 post[q] *= scale
                 mass[g, q] += post[q]
             for m in range(first, end):
                 c0 = chunks[m]
-                for q in range(n_nodes):
+                for q in range(low, high):
                     histogram[c0, q] += post[q]
-    for c in range(n_chunks if wanted & COUNTS else 0):
-        for m in range(packed.cell_start[c], packed.cell_start[c + 1]):
-            cell = packed.cells[m]
+    for c in range(len(histogram)):
+        for m in range(cell_start[c], cell_start[c + 1]):
+            cell = cells[m]
             for q in range(n_nodes):
                 counts[cell, q] += histogram[c, q]
-    return out
+    return Posteriors(log_marginal, counts, mass, moments, densities)

@@ -70,14 +70,15 @@ def best_roots(
             for q in range(n_nodes):
                 equation[q] += slope[offsets[items[j]] + given[j], q]
         # A root must beat the ends by a margin, or rounding noise on a flat tail would count as one.
-        height, best, where = 0.0, 1e-9, -1
+        # A tilt makes any flat tail rise without end, so then the ends do not compete.
+        height, best, where = 0.0, -np.inf if tilt[p] else 1e-9, -1
         for q in range(n_nodes - 1):
             if equation[q] > 0.0 >= equation[q + 1]:
                 peak = height + 0.5 * widths[q] * equation[q] ** 2 / (equation[q] - equation[q + 1])
                 if peak > best:
                     best, where = peak, q
             height += 0.5 * widths[q] * (equation[q] + equation[q + 1])
-        if where < 0 or height > best - 1e-9:
+        if where < 0 or (height > best - 1e-9 and not tilt[p]):
             out[p, 0], out[p, 1] = np.inf if height > 0.0 else -np.inf, 0.0
             continue
         first = max(0, min(where - STENCIL // 2 + 1, n_nodes - STENCIL))

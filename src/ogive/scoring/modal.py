@@ -1,7 +1,7 @@
 """ML, WLE and MAP estimates, as roots of estimating equations tabulated on a grid."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,7 +46,10 @@ class Grid:
         places = places[information.max(axis=1) >= min(0.02, information.max() / 2)]
         scale, steepest = float(np.ptp(places)) / 2 + 2, max(sharpness(information), 0.05)
         reach = np.arcsinh(1 + 24 / scale / min(steepest, 1.0))
-        count = min(int(np.ceil(2 * reach * scale * max(steepest, 1.0) / 0.36 / 8)) * 8, 2048)
+        count = min(
+            int(np.ceil(2 * reach * scale * max(steepest, 1.0) / 0.36 / 8)) * 8,
+            int(np.clip(8e6 // curves.offsets[-1], 320, 2048)),
+        )
         return cls(float(places.min() + places.max()) / 2, scale, 2 * reach / (count - 1), count)
 
     def at(self, position: Floats) -> Floats:
@@ -73,6 +76,7 @@ class Equations:
     steps: Floats
 
     @classmethod
+    @lru_cache(maxsize=2)
     def of(cls, curves: Curves, estimator: Estimator, prior: Population) -> "Equations":
         """The equations of response patterns."""
         grid = Grid.of(curves)
@@ -93,14 +97,16 @@ class Equations:
         theta, se = self._roots(rows, np.zeros(len(rows.form)))
         theta[theta < floor] = -np.inf
         answered = np.diff(rows.start) > 0
-        extreme = np.isinf(theta) & answered
-        for push in INSIDE * 2.0 ** np.arange(12):
+        extreme, side = np.isinf(theta) & answered, np.sign(theta)
+        for push in INSIDE * np.array([1, 0.3, 3, 0.1, 10, 0.01]):
             lost = np.flatnonzero(np.isinf(theta) & answered)
             if not len(lost):
                 break
             part = take(rows, lost)
             least = np.minimum.reduceat(np.append(self.steps[part.form_items], np.inf), part.form_start)[part.form]
-            theta[lost], se[lost] = self._roots(part, -np.sign(theta[lost]) * push * least)
+            theta[lost], se[lost] = self._roots(part, -side[lost] * push * least)
+        # Items with next to no slope leave no root anywhere on the grid.
+        theta = np.where(np.isinf(theta), self.grid.nodes[-(side > 0).astype(int)], theta)
         return Measures(np.where(answered, theta, np.nan), np.where(answered, se, np.nan), extreme)
 
 
