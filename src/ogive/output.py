@@ -106,7 +106,11 @@ def check_folder(folder: Folder, command: str, inputs: Iterable[Path]) -> list[s
         return []
     if earlier.get("command") not in REPLACES.get(command, (command,)):
         raise InputError(f"{path} holds the results of `ogive {earlier.get('command')}`. Choose another --out.")
-    return [name for name in os.listdir(path) if name in earlier["files"]]
+    names = [name for name in os.listdir(path) if name in earlier["files"]]
+    for own in (file for name in names if (path / name).is_dir() for file in (path / name).iterdir()):
+        if own.suffix != ".html" and not own.name.startswith("."):
+            raise InputError(f"{own} would be lost with the earlier results. Move it, or choose another --out.")
+    return names
 
 
 def write_results(

@@ -1,17 +1,22 @@
 """Simulated responses."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ogive import limits
 from ogive.data.banks import as_bank
-from ogive.data.reading import marked_categories
-from ogive.data.responses import Responses
+from ogive.data.blocks import Blocks, Size
+from ogive.data.responses import BlankCounts, Block, Responses, block_counts
 from ogive.data.tables import Source, block_bounds
+from ogive.items.bank import Policy
 from ogive.items.curves import Curves
+from ogive.items.item import Item, offsets_of
 from ogive.kernels.arrays import Bytes, Floats
+from ogive.kernels.rows import dense_rows
 from ogive.notices import InputError, check_number
 
 
@@ -46,3 +51,18 @@ def simulate(bank: Source, n_persons: int = 1000, seed: int | None = None, theta
         raise InputError("theta must hold a finite number for each person.")
     items = [item.but(keys=(), options=(), omit_codes=(), parameters={}, model=None) for item in bank.measuring]
     return replace(marked_categories(draw_categories(bank.curves, theta, random), items), true_theta=theta)
+
+
+def marked_categories(categories: Bytes, items: Sequence[Item]) -> Responses:
+    """Simulated responses, from complete categories that need no reading or checking."""
+
+    def block(low: int, high: int) -> tuple[Block, Size]:
+        numbers, zeros = np.arange(low + 1, high + 1, dtype=np.uint32), np.zeros(high - low, np.int64)
+        persons = pl.DataFrame({"id": numbers, "row": numbers, "omitted": zeros, "not_reached": zeros})
+        rows = dense_rows(categories[low:high])
+        return Block(persons, rows, np.ones(high - low), zeros, zeros), Size(high - low, len(rows.values))
+
+    blocks = Blocks(block(*bounds) for bounds in block_bounds(len(categories), categories.size))
+    blanks = BlankCounts(categories.size, 0, 0, 0, 0)
+    counts = blocks.sum(block_counts, offsets_of(items))
+    return Responses(tuple(items), blocks, counts, Policy("missing"), blanks, "The simulated responses")

@@ -82,4 +82,4 @@ def test_several_processes_share_postgresql_and_log_no_link(db, tmp_path):
             ThreadPoolExecutor(6) as pool,
         ):
             assert [own[0] for own in pool.map(lambda path: sit(client, path, lambda _: True), paths)] == ["pass"] * 12
-    assert exam.verify(db) == exam.records.Verification(12, ()) and "/e/" not in (tmp_path / "log").read_text()
+    assert exam.verify(db) == exam.verification.Verification(12, ()) and "/e/" not in (tmp_path / "log").read_text()

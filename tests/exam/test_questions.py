@@ -110,3 +110,8 @@ def test_the_example_questions_are_right(example):
             rate, price = map(int, re.findall(r"\d+", row["stem"]))
             right = Fraction(100 * price, 100 - rate)
         assert [letter for letter in "ABCD" if value(row[f"option_{letter.lower()}"]) == right] == [row["key"]]
+
+
+def test_item_statistics_beside_the_options_are_not_options():
+    first = read_questions(questions().with_columns(a=1.2, n=500, option_c=pl.lit("A and B")), plan())[0][0]
+    assert first.letters == ["A", "B", "C"] and first.options[0].startswith("wrong") and not first.shuffle

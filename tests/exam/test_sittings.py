@@ -205,7 +205,7 @@ def test_a_format_1_database_still_opens_whole(tmp_path):
     with closing(sqlite3.connect(tmp_path / "exam.db")) as connection:
         connection.executescript((SAMPLES / "format1/exam.sql").read_text())
     assert exam.status(tmp_path / "exam.db").candidates["state"].to_list() == ["pass", "in progress", "not started"]
-    assert exam.verify(tmp_path / "exam.db") == exam.records.Verification(1, ())
+    assert exam.verify(tmp_path / "exam.db") == exam.verification.Verification(1, ())
 
 
 @pytest.mark.parametrize("n_candidates", [300, pytest.param(4000, marks=pytest.mark.slow)])

@@ -77,3 +77,28 @@ def test_the_report_counts_each_kind_and_states_the_policy(data, tmp_path):
         "an empty cell counts as wrong" in page
         and f"{blanks['omitted']} omitted and {blanks['not_reached']} not reached" in page
     )
+
+
+def test_a_form_column_does_not_let_a_candidate_gain_by_skipping(data):
+    with refused("on their own forms", "--blank wrong"):
+        ogive.analyze(frame(data), form=["x"] * 300, cut_score=5)
+
+
+def test_a_stray_answer_does_not_put_an_item_on_a_whole_form(data):
+    data[1:150, :4] = data[150:, -4:] = np.nan
+    data[0] = 1
+    with refused("only 1 person with form x", "Q1"):
+        ogive.read_responses(frame(data), form=["x"] * 150 + ["y"] * 150, blank="wrong")
+
+
+def test_in_scoring_blanks_never_depend_on_who_else_is_there():
+    bank = {"item": ["Q1", "Q2", "Q3"], "difficulty": [0, 0, 0], "key": ["A"] * 3}
+    alone = {"id": ["a"], "form": ["x"], "Q1": ["A"], "Q2": [None], "Q3": [None]}
+    with refused("Pass --blank"):
+        ogive.score(alone, bank, form="form")
+    assert ogive.score(alone, bank, form="form", blank="wrong", cut_score=2).select("presented", "passed").row(0) == (
+        3,
+        False,
+    )
+    graded = ogive.calibrate(frame(scores(200, 5, "rasch", 4), Q6=3), blank="wrong").bank
+    assert ogive.score(frame(np.array([[2, 2, 2, 2, 2, np.nan]])), graded)["raw_score"][0] == 10

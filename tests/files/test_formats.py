@@ -203,3 +203,43 @@ def test_keys_and_answers_in_different_terms_are_refused():
         ogive.read_responses(frame(scores(50, 5)), items=items)
     with refused("Q2", "need a key"):
         ogive.read_responses(table, items=items.with_columns(items["key"].scatter(1, None)))
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "words"),
+    [
+        ("id,Q1,Q2\na,1,0\nb,0,1\nAverage,0.5,0.5\n", {}, ["row 4", "summary row"]),
+        ("id,Q1,Q2\n", {"items": {"item": ["Q1"]}}, ["no rows"]),
+        ("S0,ABDC\nS1,ABCD\nS2,BBDA\n", {"key": "ABDC"}, ["first row holds answers"]),
+        ("id,Q1,Q2\na,1,2\nb,2,3\n", {"key": {"R1": 1, "R2": 2}}, ["key names R1"]),
+        ('id,Q1,Q2\na,"1,000",2\nb,1,3\n', {"key": [1000, 2]}, ["1,000", "thousands"]),
+        ("id,g,Q1,Q2\na,M,1,0\nb,m,0,1\n", {"group": "g"}, ["differ only in case"]),
+    ],
+)
+def test_files_that_would_be_misread_are_refused(tmp_path, content, options, words):
+    with refused(*words):
+        read(tmp_path, content, **options)
+
+
+def test_parts_cannot_have_different_keys(tmp_path):
+    (tmp_path / "a.csv").write_text("id,Q1,Q2\nKEY,A,B\na,A,B\n")
+    (tmp_path / "b.csv").write_text("id,Q1,Q2\nKEY,B,A\nb,B,A\n")
+    with refused("one key row"):
+        ogive.read_responses(tmp_path)
+
+
+def test_row_numbers_give_way_to_real_ids(tmp_path):
+    assert read(tmp_path, '"","code","Q1","Q2"\n"1","ab",1,0\n"2","cd",0,1\n').ids.to_list() == ["ab", "cd"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        ({"steepness": 1.3}, "may be an item parameter"),
+        ({"a": 1, "c": 0.2, "d": 0.9}, "upper asymptote"),
+        ({"b1": -1, "b2": 1, "model": "rasch"}, "thresholds' mean"),
+    ],
+)
+def test_a_bank_table_drops_no_parameter(columns, words):
+    with refused(words):
+        ogive.load({name: [value] for name, value in ({"item": "Q", "b": 0.5} | columns).items()})

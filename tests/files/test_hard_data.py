@@ -240,3 +240,21 @@ def test_no_convergence_is_said(clean, monkeypatch):
     monkeypatch.setattr(marginal, "MOST_STEPS", 1)
     found = ogive.analyze(clean, "3pl")
     assert not found.summary["converged"] and found.notices[0].code == "not_converged"
+
+
+def test_a_zero_among_ratings_from_one_is_refused():
+    data = scores(200, 6, "grm", 5) + 1
+    data[:3, 1] = 0
+    with refused("found 0", "--missing 0"):
+        ogive.calibrate(data)
+
+
+def test_a_column_named_unlike_the_items_gets_a_notice(clean):
+    assert notice(ogive.read_responses(clean.with_columns(EAL=pl.int_range(400) % 2)), "odd_columns").items == ("EAL",)
+
+
+def test_a_raw_cut_is_neither_a_share_nor_on_items_that_nobody_has(clean):
+    with refused("not a share"):
+        ogive.analyze(clean, cut_score=0.6)
+    with refused("--cut-theta"):
+        ogive.score(clean, bank_table(30), cut_score=8)

@@ -78,6 +78,9 @@ def test_posterior_decisions_against_the_plain_recursion():
         return 20 * p, going_on, 30 * (1 - p)
 
     for scores in (own for n in (1, 2, 3) for own in itertools.product(range(5), repeat=n)):
+        if plan.decide(scores[:-1]) != "continue":
+            assert plan.decide(scores) == plan.decide(scores[:-1])
+            continue
         odds = 1.5 * np.prod((high / low)[list(scores)])
         assert plan.decide(scores) == ("fail", "continue", "pass")[np.argmin(losses(odds / (1 + odds), len(scores)))]
 

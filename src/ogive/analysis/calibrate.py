@@ -17,6 +17,7 @@ from ogive.analysis.records import provenance, reading_record
 from ogive.calibration.estimation import Method
 from ogive.calibration.fitting import Fit, fit_items
 from ogive.data.banks import as_bank, saved_path
+from ogive.data.blanks import refuse_unsettled_blanks
 from ogive.data.options import ReadingOptions, several
 from ogive.data.ratings import Panel
 from ogive.data.reading import as_responses
@@ -35,7 +36,6 @@ from ogive.notices import InputError, Notice, check_choice, counted, listing, ra
 from ogive.output import Folder, Format, write_results
 from ogive.report.notebook import Shown
 from ogive.scoring.measures import ESTIMATORS
-from ogive.scoring.persons import refuse_unsettled_blanks
 from ogive.subscores.fitting import METHODS, members_of
 
 

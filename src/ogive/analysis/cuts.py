@@ -49,6 +49,8 @@ class Cuts:
             ("--scale", cuts.scale),
         ):
             for value in several(values):
+                if option == "--cut-score" and (isinstance(value, str) or (isinstance(value, float) and 0 < value < 1)):
+                    raise InputError(f"--cut-score is {value!r}, but must be a number of points, not a share.")
                 check_number(option, value, -(10**9), 10**9)
         if bool(several(cuts.cut_score)) + bool(several(cuts.cut_theta)) + (cuts.cut_ratings is not None) > 1:
             raise InputError("Give the pass mark once: as --cut-score, --cut-theta or --cut-ratings.")
@@ -99,7 +101,7 @@ def _refuse_unnamed_form(bank: ItemBank, responses: Responses | None) -> None:
             bank.form(None)
         )
     if pooled:
-        forms = f"one of {listing(list(bank.forms))}" if bank.forms else "a form, with --form for the column of forms"
+        forms = f"one of {listing(list(bank.forms))}" if bank.forms else "a named form (see --form)"
         raise InputError(
-            f"People took different items, so a raw pass mark needs --cut-form: {forms}. Or use --cut-theta."
+            f"Nobody has nearly all the items, so a raw pass mark needs --cut-form: {forms}. Or use --cut-theta."
         )

@@ -72,7 +72,10 @@ def pass_marks(
     common = [booklet for booklet in booklets if booklet.takers >= 0.01 * weights.sum()] or booklets[:1]
     cuts = pl.concat(_cut_rows(booklet, bank, standard) for booklet in common)
     first = cuts.row(0, named=True)
-    summary = {"pass_rate": float(weights @ (margin >= 0) / weights.sum()), **figures.row(0, named=True)}
+    summary = {
+        "pass_rate": float(weights @ persons["passed"].fill_null(False).to_numpy() / weights.sum()),
+        **figures.row(0, named=True),
+    }
     summary |= {"cut_score": first["cut_score"], "se_at_cut": first["se_theta"], "se_at_cut_score": first["se_score"]}
     if "level" in persons:
         shares = (weights @ (persons["level"] == name).fill_null(False).to_numpy() for name in standard.names)

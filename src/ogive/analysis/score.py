@@ -19,7 +19,7 @@ from ogive.data.responses import Responses
 from ogive.data.tables import Source, files_of
 from ogive.items.bank import Estimator, ItemBank
 from ogive.items.models import ItemModel
-from ogive.notices import InputError, Level, Notice, check_choice, ranked, warn
+from ogive.notices import InputError, Level, Notice, check_choice, notice_about, ranked, warn
 from ogive.output import Folder, Format, Rows, write_results
 from ogive.scoring.forms import Form
 from ogive.scoring.measures import ESTIMATORS
@@ -56,8 +56,10 @@ class Scoring:
         known = _with_estimator(original, estimator)
         read = as_responses(responses, options, known)
         read = aligned(read, known) if read is responses else read
-        standard = cuts.settle(known, known.standard, None)[0]
-        changes = []
+        standard = cuts.settle(known, known.standard, read)[0]
+        present = {item.name for item in read.items}
+        unscored = (item.name for item in known.items if not item.scored and item.name in present)
+        changes = notice_about(unscored, "unscored_items", "Unscored in the bank, and so in no score: {}.", Level.NOTE)
         if known is not original and standard and standard.basis == "theta" and not cuts.given:
             message = f"The bank's pass mark was set for {original.estimator} measures, so some decisions may differ."
             changes.append(Notice("estimator_changed", message))

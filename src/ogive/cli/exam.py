@@ -125,7 +125,7 @@ def status(*, db: Db, candidates: bool = False) -> None:
     import polars as pl
 
     from ogive import exam
-    from ogive.exam.records import STATES
+    from ogive.exam.overview import STATES
 
     found = exam.status(db)
     states = Counter(found.candidates["state"])

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ogive import saved
+from ogive.data.bank_tables import read_bank_table
 from ogive.data.formats import reading
-from ogive.data.item_tables import read_bank_table
 from ogive.data.tables import Source, is_path, locate
 from ogive.items.bank import ItemBank
 from ogive.items.models import ItemModel

@@ -78,6 +78,9 @@ def classify(table: Table, reading: Reading, listed: Sequence[Item] | None, else
     others = replace(table, columns=tuple(name for name in free if name not in items))
     if "id" not in person and (found := others.find(*ID) or _unnamed_id(table, free, items, listed is None)):
         person = {"id": found} | person
+    if person.get("id") == UNNAMED and as_text(table.sample[UNNAMED]).str.contains(r"^\d+$").all():
+        # R and pandas write row numbers there, and the real ids may come next.
+        person["id"] = _unnamed_id(table, [name for name in free if name != UNNAMED], items, True) or UNNAMED
     free = [name for name in free if name not in person.values()]
     layout, answers = _layout(table, replace(others, columns=tuple(n for n in others.columns if n in free)), free)
     if layout is not Layout.WIDE:

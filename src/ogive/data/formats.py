@@ -240,7 +240,7 @@ def from_frame(source: Any, what: str) -> pl.DataFrame:
             source = pl.DataFrame({str(name): cells for name, cells in source.items()}, strict=False)
         frame = source if isinstance(source, pl.DataFrame) else _foreign(source)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
-        cause = str(error).splitlines()[0]
+        cause = "for one person, use a frame of one row" if np.ndim(source) == 1 else str(error).splitlines()[0]
         raise InputError(f"The {what} must be a path or a data frame with named columns: {cause}") from error
     return numbered(_flat(frame, f"The {what} table"), 1)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.data.formats import ROW
-from ogive.data.item_tables import FIELDS, NAME, Row
+from ogive.data.item_tables import FIELDS, NAME
+from ogive.data.small_tables import Row
 from ogive.data.tables import Source, Table, open_table
 from ogive.data.text import number_of
 from ogive.items.item import Item

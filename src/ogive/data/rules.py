@@ -9,7 +9,7 @@ import numpy as np
 from ogive import limits
 from ogive.data.options import Reading
 from ogive.data.survey import Survey
-from ogive.data.text import EMPTY_MARKS, OTHER, number_of
+from ogive.data.text import EMPTY_MARKS, OTHER, THOUSANDS, number_of
 from ogive.items.item import Item
 from ogive.kernels.arrays import Bytes, Flags
 from ogive.kernels.rows import DROP
@@ -63,6 +63,7 @@ def make_rules(
         unkeyed = (items[n].name for n in scores if items[n].max_score is None and scores[n])
         notices += notice_about(unkeyed, "unkeyed_items", "Without a key, {} were taken as scores.", Level.NOTE)
     everything = {value for values in scores.values() for value in values.values()}
+    everything = {code for item in items for code in item.codes} if trusted else everything
     lowest = 0.0 if keyed.any() or max(everything, default=0) <= 1 else min(everything)
     categories = np.zeros_like(kinds)
     settled = []
@@ -110,7 +111,7 @@ def _scores(found: Survey, number: int, item: Item, answers: Sequence[str]) -> d
             advice = (
                 f"If it means no answer, pass --missing {label} or --omitted {label}."
                 if any(number_of(other) is not None for other in answers)
-                else "Raw answers need a key: give --items a table with `item` and `key`."
+                else "Raw answers need a key: give --items a table with `item` and `key`. Ratings must be numbers."
             )
             raise InputError(f"{found.cell(number, item.name, [label])}: found {label}, not a score. {advice}")
         low, high = -np.inf if item.min_score is None else item.min_score, item.max_score
@@ -134,6 +135,8 @@ def _check_keys(found: Survey, items: Sequence[Item], answers: Sequence[Sequence
     keyed = [(number, item) for number, item in enumerate(items) if item.keys]
     seen = {label for number, _ in keyed for label in answers[number]}
     keys = {key for _, item in keyed for key in item.keys}
+    if unclear := sorted(filter(THOUSANDS.fullmatch, seen ^ keys)):
+        raise InputError(f"{found.source}: {unclear[0]} may be a decimal or thousands. Write it without the comma.")
     if trusted and any(item.options for _, item in keyed):
         known = keys.union(*(item.options for _, item in keyed))
         for number, item in keyed:
@@ -179,13 +182,18 @@ def _refuse_strays(
     graded = [number for number, ladder in ladders.items() if not set(ladder) <= {0, 1}]
     odd_one = len(graded) == 1 and len(ladders) >= 5
     centred = min(everything, default=0) == -max(everything, default=0) <= -2
+    # Ratings from 1, on which most items have many at 1 and nobody at 0.
+    ones = found.counts[:, found.labels.index("1")] if "1" in found.labels else np.zeros(len(items))
+    from_one = sum(ladders[n][0] == 1 and len(ladders[n]) > 3 and ones[n] >= 8 for n in graded) >= max(
+        3, 0.6 * len(ladders)
+    )
     for number in graded:
         item, ladder = items[number], ladders[number]
         for place, value in enumerate(ladder):
             label = next(label for label, score in scores[number].items() if score == value)
             below = ladder[place - 1] if place else max((v for v in everything if v < value), default=value)
             count = found.counts[number, found.labels.index(label)]
-            if value < 0:
+            if value < 0 or (value == 0 and from_one):
                 stray, option = item.min_score is None and not centred, "min_score"
             else:
                 code = value in MISSING_CODES and value - below >= (4 if value - 1 in everything else 2)

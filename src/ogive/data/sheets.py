@@ -11,13 +11,13 @@ from ogive.data.blocks import Size
 from ogive.data.columns import Columns, Layout, match_names
 from ogive.data.formats import ROW
 from ogive.data.tables import Part, Table, block_bounds
-from ogive.data.text import BLANK, OTHER, as_text, label_of
+from ogive.data.text import BLANK, OTHER, SUMMARY_ROW, as_text, label_of
 from ogive.kernels.arrays import Bytes, Ints, starts_of
 from ogive.kernels.rows import Rows, dense_rows, items_of
 from ogive.notices import InputError
 
 MOST_LABELS = 250
-KEY_IDS = ("key", "keys", "answer_key", "answerkey", "correct_answer", "correct_answers")
+KEY_IDS = ("key", "keys", "answer_key", "answerkey", "correct", "correct_answer", "correct_answers")
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +129,7 @@ class Cutter:
     columns: Columns
     n_items: int
     precious: frozenset[str]
-    has_key_row: bool
+    key_row: Mapping[str, str] | None
 
     def frames(self, part: Part) -> Iterator[pl.DataFrame]:
         """The frames of one part of a table."""
@@ -143,10 +143,16 @@ class Cutter:
         """A frame's sheet, without its empty rows and any key row."""
         persons = persons_of(frame, self.columns.person)
         if "id" in self.columns.person:
+            if len(sums := persons["id"].str.contains(SUMMARY_ROW).arg_true()):
+                raise InputError(
+                    f"{self.source}, {place_of(persons, sums[0])}: this looks like a summary row. Remove it."
+                )
             unwanted = persons["id"].is_null() | is_key(persons["id"])
             if unwanted.any():
-                if not self.has_key_row and len(late := is_key(persons["id"]).arg_true()):
-                    raise InputError(f"{self.source}, {place_of(persons, late[0])}: move the key row to the top.")
+                for late in is_key(persons["id"]).arg_true():
+                    own = {name: label_of(frame[name][late]) for name in self.columns.answers}
+                    if not self.key_row or own != {name: label_of(self.key_row[name]) for name in own}:
+                        raise InputError(f"{self.source}, {place_of(persons, late)}: give one key row, at the top.")
                 _refuse_nameless(self.source, frame.filter(persons["id"].is_null()), self.columns.answers)
                 frame, persons = frame.filter(~unwanted), persons.filter(~unwanted)
         cells = frame.select(pl.nth([frame.get_column_index(name) for name in self.columns.answers]))
@@ -208,6 +214,8 @@ def long_sheets(
         raise InputError(f"{table.name}: none of its items (such as {present[0]}) is a listed item.")
     marked = is_key(whole["id"])
     keys = dict(whole.filter(marked).select("item", "answer").iter_rows())
+    if len(keys) < marked.sum():
+        raise InputError(f"{table.name}: an item has more than one key row. For several keys, write A|C.")
     whole = whole.filter(~marked) if keys else whole
     if whole.is_empty():
         raise InputError(f"{table.name} has a key but no answers.")

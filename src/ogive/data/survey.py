@@ -10,15 +10,15 @@ import polars as pl
 from ogive import limits
 from ogive.data.blocks import Blocks
 from ogive.data.sheets import Sheet
-from ogive.data.text import EMPTY_MARKS, number_of
-from ogive.kernels.arrays import Flags, Floats, Ints
-from ogive.kernels.rows import cell_counts, crosstab
+from ogive.data.text import EMPTY_MARKS, number_of, refuse_near_twins
+from ogive.kernels.arrays import Floats, Ints
+from ogive.kernels.rows import cell_counts, crosstab, trailing
 from ogive.notices import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """`counts` is items by labels, unweighted. `answered` is named forms by items."""
+    """`counts` is items by labels, unweighted. `answered` and `empty` count cells, by named form and item."""
 
     source: str
     sheets: Blocks[Sheet]
@@ -28,7 +28,8 @@ class Survey:
     """The number of cells in each sheet that are not blank."""
     groups: tuple[str, ...]
     forms: tuple[str, ...]
-    answered: Flags
+    answered: Floats
+    empty: Floats
     weights: tuple[float, float, bool]
     """The sum of the weights and of their squares, and whether all are whole."""
 
@@ -45,7 +46,7 @@ class _Look(NamedTuple):
     filled: int
     hashes: Ints
     groups: list[str]
-    answered: dict[str, Flags]
+    answered: dict[str, Floats]
     weights: tuple[float, float, bool]
 
 
@@ -63,13 +64,26 @@ def survey(source: str, sheets: Blocks[Sheet], n_items: int, missing: Sequence[s
     forms = natural_order({form for look in looks for form in look.answered})
     limits.GROUPS.check(len(groups), source, "Is --group the right column?")
     limits.FORMS.check(len(forms), source, "Is --form the right column?")
-    answered = np.zeros((len(forms), n_items), bool)
+    refuse_near_twins(source, "groups", groups)
+    refuse_near_twins(source, "forms", forms)
+    answered = np.zeros((2, len(forms), n_items))
     for look in looks:
         for form, seen in look.answered.items():
-            answered[forms.index(form)] |= seen
+            answered[:, forms.index(form)] += seen
     totals, squares, whole = zip(*(look.weights for look in looks), strict=True)
     weights = (sum(totals), sum(squares), all(whole))
-    return Survey(source, sheets, labels, counts, [look.filled for look in looks], groups, forms, answered, weights)
+    return Survey(
+        source,
+        sheets,
+        labels,
+        counts,
+        [look.filled for look in looks],
+        groups,
+        forms,
+        answered[0],
+        answered[1],
+        weights,
+    )
 
 
 def natural_order(labels: set[str]) -> tuple[str, ...]:
@@ -103,8 +117,16 @@ def _look(sheet: Sheet, n_items: int, missing: Sequence[str]) -> _Look:
     if "form" in persons:
         forms = persons["form"].unique().to_list()
         limits.FORMS.check(len(forms), "--form", "Is it the right column?")
-        table = crosstab(sheet.rows, offsets, numbers_of(persons, "form", forms), len(forms), ones[:, None].copy())
-        answered = dict(zip(forms, table.reshape(len(forms), n_items, -1) @ real > 0, strict=True))
+        present = trailing(
+            sheet.rows, offsets, np.tile(real, (1, n_items)).view(np.uint8), np.zeros(len(ones), np.int64)
+        )
+        table = crosstab(
+            sheet.rows, offsets, numbers_of(persons, "form", forms), len(forms), np.where(present[:, None], 1.0, 0.0)
+        )
+        table = table.reshape(len(forms), n_items, -1)
+        answered = dict(
+            zip(forms, np.stack([table @ real, table @ np.isin(sheet.labels, list(EMPTY_MARKS))], 1), strict=True)
+        )
     weights = persons["weight"].to_numpy() if "weight" in persons else ones
     cells = np.flatnonzero(counts)
     return _Look(

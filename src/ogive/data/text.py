@@ -2,15 +2,32 @@
 
 import math
 import re
+from collections.abc import Iterable
 
 import polars as pl
 
+from ogive.notices import InputError
+
 BLANK = ""
 OTHER = "(other)"
-EMPTY_MARKS = frozenset({"", "NA", "N/A", "#N/A", "NAN", "NULL", "."})
+EMPTY_MARKS = frozenset({"", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL", "."})
 TRUTHS = {"TRUE": 1.0, "FALSE": 0.0}
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(E[+-]?\d+)?", re.ASCII)
 FORMULA = r"'*[\s]*[=+\-@]"
+
+
+THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+SUMMARY_ROW = (
+    r"(?i)^(class |grand |item )?(totals?|average|mean|median|max(imum|(imum)? (score|points))|points possible):?$"
+)
+
+
+def refuse_near_twins(where: str, what: str, names: Iterable[str]) -> None:
+    """Refuse names that differ only in case."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            raise InputError(f"{where}: the {what} {other!r} and {name!r} differ only in case. Spell them alike.")
 
 
 def number_of(text: str) -> float | None:
@@ -27,7 +44,7 @@ def label_of(cell: object) -> str:
     ['B', '1', '0.5', '3', '', 'NONE']
     """
     text = "" if cell is None else str(cell).strip().upper()
-    value = None if text in TRUTHS else number_of(text)
+    value = None if text in TRUTHS or THOUSANDS.fullmatch(text) else number_of(text)
     return text if value is None else f"{value + 0.0:.15g}"
 
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_uppercase
 
 from ogive import limits
 from ogive.data.columns import ID
-from ogive.data.item_tables import NAME, Row, named_rows
+from ogive.data.item_tables import NAME
+from ogive.data.small_tables import Row, named_rows
 from ogive.data.tables import Source, files_of, open_table
 from ogive.data.text import heading_of, number_of
 from ogive.exam.markup import as_html
@@ -15,8 +17,8 @@ from ogive.items.item import Item
 from ogive.mastery.plan import Plan
 from ogive.notices import InputError, Notice, listing, notice_about
 
-OPTION = re.compile(r"(?:option_?|choice_?)?([a-z])")
-POSITIONAL = re.compile(r"\b(of the above|of these|both [A-Z] and [A-Z]|[A-Z] and [A-Z] only)\b", re.IGNORECASE)
+OPTIONS = re.compile(r"(?:option|choice)_?([a-z])"), re.compile("([a-z])")
+POSITIONAL = re.compile(r"(?i:\b(the above|of these|the other options))\b|\b[A-F],? (and|or|nor|&) [A-F]\b")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,16 @@ def read_questions(source: Source, plan: Plan) -> tuple[list[Question], list[Not
     table, files = open_table(source, "questions"), files_of(source)
     table.require("stem")
     table.require("key")
-    found = {match[1].upper(): name for name in table.columns if (match := OPTION.fullmatch(heading_of(name)))}
+    # Bare letters head options only where nothing else does: beside those, `a` and `b` are item parameters.
+    headed = (
+        [(m[1].upper(), name) for name in table.columns if (m := kind.fullmatch(heading_of(name)))] for kind in OPTIONS
+    )
+    options = next(filter(None, headed), [])
+    if "".join(sorted(letter for letter, _ in options)) != ascii_uppercase[: len(options)]:
+        raise InputError(
+            f"{table.name}: options need one column each, from A on, but it has {listing([n for _, n in options])}."
+        )
+    found = dict(options)
     fields = {name: (name,) for name in ("stem", "key", "shuffle", "subscale")} | {k: (found[k],) for k in found}
     rows = dict(named_rows(table, tuple(name for name in NAME if name != "question"), fields))
     if lacking := [item.name for item in plan.bank.items if item.name not in rows]:
@@ -83,7 +94,10 @@ def extra_minutes(value: object, time_limit: float | None, where: str) -> float:
 def read_candidates(source: Source, time_limit: float | None) -> list[tuple[str, str, float]]:
     """Each candidate's id, name and extra minutes."""
     table, out = open_table(source, "candidates"), list[tuple[str, str, float]]()
-    for name, row in named_rows(table, ID, {"full_name": ("name", "full_name"), "extra_time": ("extra_time",)}):
+    extra_time = table.find("extra_time", *(name for name in table.columns if heading_of(name).startswith("extra")))
+    for name, row in named_rows(
+        table, ID, {"full_name": ("name", "full_name"), "extra_time": (extra_time or "extra_time",)}
+    ):
         limits.CANDIDATES.check(len(out) + 1, table.name)
         extra = extra_minutes(row.text("extra_time"), time_limit, row.where)
         if extra and extra < 2 and extra % 1 and (time_limit or 0) >= 10 and not row.text("extra_time").endswith("%"):

@@ -30,7 +30,9 @@ def _questions(paper: Paper, candidate: Candidate) -> list[dict[str, Any]]:
     return [
         {
             "stem": Markup(question.stem),
-            "options": [Markup(question.options[option]) for option in order],
+            "options": [
+                Markup(f"{question.letters[n]}. " * (not question.shuffle) + question.options[n]) for n in order
+            ],
             "chosen": None if choice is None else order.index(choice),
         }
         for question, order, choice in zip(paper.testlets[stage.testlet], stage.orders, stage.choices, strict=True)

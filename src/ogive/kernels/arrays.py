@@ -57,13 +57,6 @@ def logit(p: Floats) -> Floats:
         return np.log(p) - np.log1p(-p)
 
 
-def mean_and_variance(values: Floats, weights: Floats) -> tuple[float, float]:
-    """The weighted mean, and the variance with n - 1. NaN where there are too few values."""
-    total = weights.sum()
-    mean = float(ratio(weights @ values, total))
-    return mean, float(ratio(weights @ (values - mean) ** 2, total - 1))
-
-
 def correlations(covariance: Floats) -> Floats:
     """A covariance matrix as correlations; 0 beside a variable that does not vary."""
     sd = np.sqrt(np.maximum(np.diag(covariance), 0.0))

@@ -123,13 +123,14 @@ class Plan:
         return judge(value, self.thresholds[scores.shape[1] - 1])
 
     def decide(self, scores: Sequence[int]) -> Decision:
-        """Pass, fail or continue, after the testlet scores so far."""
+        """Pass, fail or continue, after the testlet scores so far. The first decision reached is final."""
         if np.ndim(scores) != 1 or len(scores) > len(self.stages):
             raise InputError(f"Give a list of at most {counted(len(self.stages), 'testlet score')}, as in [7, 8].")
         for score in scores:
             whole = int(score) if isinstance(score, float) and score % 1 == 0 else score
             check_number("A testlet score", whole, 0, self.top, whole=True)
-        return DECISIONS[self.decisions(np.array([scores], np.int64))[0]] if len(scores) else "continue"
+        stages = (self.decisions(np.array([scores[: n + 1]], np.int64))[0] for n in range(len(scores)))
+        return DECISIONS[next((found for found in stages if found != CONTINUE), CONTINUE)]
 
     def eligible(self, stage: int) -> list[Testlet]:
         """The testlets that a stage may draw."""

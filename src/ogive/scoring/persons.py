@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from ogive.data.blanks import refuse_unsettled_blanks
 from ogive.data.responses import Block, Responses, Selection
 from ogive.items.bank import ItemBank
 from ogive.items.item import Item, countable, offsets_of, points_of
@@ -44,16 +45,6 @@ def aligned(responses: Responses, bank: ItemBank) -> Responses:
     notices = notice_about(unknown, "unknown_columns", "Not in the bank, and so not used: {}.")
     notices += notice_about(absent, "absent_items", "In the bank but not in the responses, and so not counted: {}.")
     return replace(responses, notices=tuple(dict.fromkeys([*responses.notices, *notices])))
-
-
-def refuse_unsettled_blanks(responses: Responses) -> None:
-    """Refuse to apply a pass mark while blanks count as not presented only by default."""
-    if responses.policy.blank == "missing" and responses.blanks.empty and not responses.blank_chosen:
-        raise InputError(
-            f"{responses.source} has {responses.blanks.empty:,} empty cells, and a pass mark is set. If candidates "
-            "skipped those items, pass --blank wrong, or they would gain by skipping. If they were never "
-            "given them, pass --blank missing, or name the form column with --form."
-        )
 
 
 def unmeasured_notice(persons: pl.DataFrame) -> list[Notice]:

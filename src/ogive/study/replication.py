@@ -9,13 +9,12 @@ import numpy as np
 from ogive.calibration.estimation import Job
 from ogive.calibration.fitting import fit_items
 from ogive.calibration.preparation import counts_by_code, prepare_items
-from ogive.data.reading import marked_categories
 from ogive.items.item import Item, curves_of
 from ogive.items.models import ItemModel
 from ogive.items.subscore_model import Method
 from ogive.kernels.arrays import Floats, ratio
 from ogive.scoring.forms import Form
-from ogive.simulation import draw_categories
+from ogive.simulation import draw_categories, marked_categories
 from ogive.subscores.calibration import calibrated
 from ogive.subscores.evidence import Witness, join
 from ogive.subscores.fitting import fit_subscores, members_of, scorable
