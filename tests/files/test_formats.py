@@ -213,6 +213,7 @@ def test_keys_and_answers_in_different_terms_are_refused():
         ("S0,ABDC\nS1,ABCD\nS2,BBDA\n", {"key": "ABDC"}, ["first row holds answers"]),
         ("id,Q1,Q2\na,1,2\nb,2,3\n", {"key": {"R1": 1, "R2": 2}}, ["key names R1"]),
         ('id,Q1,Q2\na,"1,000",2\nb,1,3\n', {"key": [1000, 2]}, ["1,000", "thousands"]),
+        ("id,g,Q1,Q2\na,\u00e9,1,0\nb,e\u0301.,0,1\n", {"group": "g"}, ["or typing"]),
         ("id,g,Q1,Q2\na,M,1,0\nb,m,0,1\n", {"group": "g"}, ["differ only in case"]),
     ],
 )

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 import polars as pl
 
@@ -23,11 +24,11 @@ SUMMARY_ROW = (
 
 
 def refuse_near_twins(where: str, what: str, names: Iterable[str]) -> None:
-    """Refuse names that differ only in case."""
+    """Refuse names that differ only in case, in how their letters are encoded, or in a final full stop."""
     spellings: dict[str, str] = {}
     for name in names:
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            raise InputError(f"{where}: the {what} {other!r} and {name!r} differ only in case. Spell them alike.")
+        if (other := spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)) != name:
+            raise InputError(f"{where}: the {what} {other!r} and {name!r} differ only in case or typing. Match them.")
 
 
 def number_of(text: str) -> float | None:
