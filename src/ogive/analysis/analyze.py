@@ -22,7 +22,7 @@ from ogive.diagnostics.item_fit import richer_model
 from ogive.diagnostics.options import option_table, with_consequences
 from ogive.diagnostics.residuals import Residuals
 from ogive.items.bank import ItemBank
-from ogive.kernels.compiled import serial_blas
+from ogive.kernels.threads import serial_blas
 from ogive.notices import InputError, Level, Notice, check_choice, counted, listing, ranked
 from ogive.output import Folder, Format, Rows, write_results
 from ogive.report.notebook import Shown

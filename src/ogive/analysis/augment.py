@@ -19,7 +19,7 @@ from ogive.items.bank import ItemBank
 from ogive.items.item import Item
 from ogive.items.models import ItemModel, find_model
 from ogive.items.subscore_model import Method, SubscoreModel
-from ogive.kernels.compiled import serial_blas
+from ogive.kernels.threads import serial_blas
 from ogive.notices import InputError, Notice, check_choice, ranked, warn
 from ogive.report.notebook import Shown
 from ogive.subscores.calibration import calibrated

@@ -31,7 +31,7 @@ from ogive.items import subscore_model
 from ogive.items.bank import Estimator, ItemBank
 from ogive.items.models import ItemModel
 from ogive.kernels.arrays import Floats
-from ogive.kernels.compiled import serial_blas
+from ogive.kernels.threads import serial_blas
 from ogive.notices import InputError, Notice, check_choice, counted, listing, ranked, warn
 from ogive.output import Folder, Format, write_results
 from ogive.report.notebook import Shown

@@ -10,7 +10,7 @@ from ogive.items.bank import ItemBank
 from ogive.items.item import Item
 from ogive.items.models import MODELS, ItemModel
 from ogive.kernels.arrays import Flags, Floats, Ints
-from ogive.kernels.rows import crosstab
+from ogive.kernels.counting import crosstab
 from ogive.notices import Level, Notice, counted, listing, notice_about
 
 FLAT = 0.2

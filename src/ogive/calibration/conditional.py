@@ -13,8 +13,9 @@ from ogive.data.responses import Sample
 from ogive.items.curves import Curves
 from ogive.kernels.arrays import Floats, Ints
 from ogive.kernels.convolution import FormScores, conditional, conditional_blocks, form_scores
+from ogive.kernels.counting import category_totals, cell_counts
 from ogive.kernels.maximise import Climb, Point
-from ogive.kernels.rows import category_totals, cell_counts, form_sums, take
+from ogive.kernels.rows import form_sums, take
 
 ZERO = np.zeros(1)
 
@@ -46,7 +47,7 @@ def _normaliser(block: Statistics, weight: Floats, offsets: Ints, whole: bool) -
 
 
 def _own_blocks(block: Statistics, weight: Floats, offsets: Ints) -> Floats:
-    return conditional_blocks(block.pairs, block.frequency, weight, offsets, int(np.diff(offsets).max()))
+    return conditional_blocks(block.pairs, block.frequency, weight, offsets)
 
 
 @dataclass(frozen=True, eq=False)

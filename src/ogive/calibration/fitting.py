@@ -17,7 +17,7 @@ from ogive.items.bank import ItemBank, Origin
 from ogive.items.item import Item
 from ogive.items.models import ItemModel
 from ogive.kernels.arrays import Floats
-from ogive.kernels.compiled import serial_blas
+from ogive.kernels.threads import serial_blas
 from ogive.notices import InputError, Level, Notice, check_choice, counted, listing, notice_about, ranked
 
 

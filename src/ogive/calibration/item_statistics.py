@@ -8,7 +8,8 @@ import numpy as np
 from ogive.data.blocks import Blocks
 from ogive.data.responses import Sample
 from ogive.kernels.arrays import Floats, Ints, ratio
-from ogive.kernels.rows import Rows, crosstab, totals
+from ogive.kernels.counting import crosstab, totals
+from ogive.kernels.rows import Rows
 
 
 def rest_sums(rows: Rows, offsets: Ints, scores: Sample, score_offsets: Ints, centred: Floats) -> Floats:

@@ -16,8 +16,10 @@ from ogive.items.curves import Curves
 from ogive.items.quadrature import Population, node_spacing, nodes_between, sharpness
 from ogive.kernels.arrays import Flags, Floats, Ints, spans, starts_of
 from ogive.kernels.maximise import Climb, Point
-from ogive.kernels.posterior import COUNTS, Packed, e_step, pack
-from ogive.kernels.rows import distinct, take
+from ogive.kernels.packing import Packed, pack
+from ogive.kernels.posterior import COUNTS, e_step
+from ogive.kernels.recoding import distinct
+from ogive.kernels.rows import take
 
 TOLERANCE = 1e-9
 """For each person. It leaves a typical parameter within 1e-4 of the maximum, whatever the sample size."""

@@ -11,7 +11,8 @@ from ogive.data.responses import Sample, thinned
 from ogive.items.curves import Family
 from ogive.kernels.arrays import Floats, Ints, starts_of
 from ogive.kernels.information import Singles, add_packed, project
-from ogive.kernels.posterior import COUNTS, DENSITIES, e_step, pack
+from ogive.kernels.packing import pack
+from ogive.kernels.posterior import COUNTS, DENSITIES, e_step
 from ogive.kernels.rows import form_sums
 
 

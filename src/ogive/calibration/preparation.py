@@ -11,7 +11,7 @@ from ogive.items.curves import Curves, Family, families_of
 from ogive.items.item import Item, curves_of, offsets_of
 from ogive.items.models import ItemModel, find_model
 from ogive.kernels.arrays import Flags, Floats, Ints
-from ogive.kernels.rows import cell_counts
+from ogive.kernels.counting import cell_counts
 from ogive.notices import InputError, Level, Notice, listing, notice_about
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from ogive.data.workers import results_of
 from ogive.kernels.arrays import starts_of
-from ogive.kernels.compiled import in_threads
+from ogive.kernels.threads import in_threads
 
 T = TypeVar("T")
 R = TypeVar("R")

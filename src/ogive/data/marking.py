@@ -13,7 +13,9 @@ from ogive.data.rules import ANSWER, EMPTY, MISSING, OMITTED, Rules
 from ogive.data.sheets import MOST_LABELS, Sheet
 from ogive.data.survey import numbers_of
 from ogive.kernels.arrays import Bytes, Flags, Ints, renumber, starts_of
-from ogive.kernels.rows import DROP, Rows, recode, totals, trailing
+from ogive.kernels.counting import totals, trailing
+from ogive.kernels.recoding import recode
+from ogive.kernels.rows import DROP, Rows
 
 
 class _Marked(NamedTuple):
@@ -58,9 +60,8 @@ class Marker:
         skipped = (kinds == OMITTED) | (kinds == EMPTY)
         occurs = rules.occurs[:, own]
         any_wrong = (skipped & occurs & ~absent).any()
-        first = np.zeros(len(which), np.int64)
         if any_wrong:
-            which[trailing(rows, offsets, _flat((kinds != EMPTY) & (kinds != MISSING)), first) == 0] = len(used)
+            which[trailing(rows, offsets, (kinds != EMPTY) & (kinds != MISSING)) == 0] = len(used)
 
         def marked(source: Rows, values: Bytes) -> Rows:
             tables = np.where(absent, DROP, values).astype(np.uint8).reshape(len(absent), -1)
@@ -81,7 +82,7 @@ class Marker:
         if any_wrong:
             skips, pairs = marked(rows, skipped.astype(np.uint8)), np.arange(n_items + 1) * 2
             omitted = totals(skips, pairs, np.tile([0.0, 1.0], n_items)).astype(np.uint16)
-            end = trailing(skips, pairs, _flat(np.tile([1, 0], n_items)), first)
+            end = trailing(skips, pairs, np.tile([True, False], n_items))
             unreached = (np.diff(skips.start) - end).astype(np.uint16)
             reached = _cut_short(scores, end, n_items) if self.not_reached else None
         answers = None
@@ -107,14 +108,10 @@ class Marker:
         return _tidy(whole, len(self.rules.items))
 
 
-def _flat(table: np.ndarray) -> Bytes:
-    return table.astype(np.uint8).reshape(1, -1)
-
-
 def _tidy(rows: Rows, n_items: int) -> Rows:
     """The same rows without any DROP values, and with each form stored once."""
     offsets, first = np.zeros(n_items + 1, np.int64), np.zeros(len(rows.form), np.int64)
-    return recode(rows, offsets, _flat(np.arange(256)), first, np.arange(n_items, dtype=np.int32))
+    return recode(rows, offsets, np.arange(256, dtype=np.uint8)[None], first, np.arange(n_items, dtype=np.int32))
 
 
 def _cut_short(rows: Rows, end: Ints, n_items: int) -> Rows:

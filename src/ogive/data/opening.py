@@ -17,7 +17,7 @@ from ogive.data.sheets import Cutter, Sheet, array_sheet, is_key, long_sheets
 from ogive.data.tables import Table, block_bounds
 from ogive.data.text import as_text
 from ogive.items.item import Item
-from ogive.kernels.compiled import in_threads
+from ogive.kernels.threads import in_threads
 from ogive.notices import InputError, counted, listing
 
 PERSON_ROLES = ("group", "form", "weight")

@@ -14,7 +14,9 @@ from ogive.data.sheets import place_of
 from ogive.items.bank import Policy
 from ogive.items.item import Item, offsets_of, points_of
 from ogive.kernels.arrays import Bytes, Floats, Ints
-from ogive.kernels.rows import DROP, Rows, cell_counts, items_of, recode, take
+from ogive.kernels.counting import cell_counts
+from ogive.kernels.recoding import recode
+from ogive.kernels.rows import DROP, Rows, items_of, take
 from ogive.notices import InputError, Notice, counted, listing
 
 

@@ -13,6 +13,7 @@ from ogive.data.formats import ROW
 from ogive.data.tables import Part, Table, block_bounds
 from ogive.data.text import BLANK, OTHER, SUMMARY_ROW, as_text, label_of
 from ogive.kernels.arrays import Bytes, Ints, starts_of
+from ogive.kernels.recoding import small_codes
 from ogive.kernels.rows import Rows, dense_rows, items_of
 from ogive.notices import InputError
 
@@ -57,16 +58,16 @@ def place_of(persons: pl.DataFrame, person: int) -> str:
     return f"row {persons['row'][person]}" + (f" (id {persons['id'][person]})" if named else "")
 
 
-def encode_numbers(values: np.ndarray, precious: frozenset[str]) -> tuple[Bytes, tuple[str, ...]]:
+def encode_numbers(
+    values: np.ndarray, precious: frozenset[str], minus_one_is_blank: bool = False
+) -> tuple[Bytes, tuple[str, ...]]:
     """Codes and labels for numbers, where NaN is a blank."""
-    top = np.fmax.reduce(values, axis=None, initial=0)
-    if np.fmin.reduce(values, axis=None, initial=0) >= 0 and top < 32:
-        shifted = np.fmax(values, -1) if values.dtype.kind == "f" else values
-        codes = shifted.astype(np.int8, order="C")
-        if values.dtype.kind != "f" or np.array_equal(codes, shifted):
-            codes += 1
-            return codes.view(np.uint8), (BLANK, *map(str, range(int(top) + 1)))
+    if values.dtype.char not in "bBhHiIlLqQfd" or not values.dtype.isnative:
+        values = values.astype(np.int8 if values.dtype.kind == "b" else np.float64)
+    if small := small_codes(values, minus_one_is_blank):
+        return small[0], (BLANK, *map(str, range(max(small[1], 1))))
     column = pl.Series(values.reshape(-1), nan_to_null=True).cast(pl.String)
+    column = column.replace(["-1", "-1.0"], None) if minus_one_is_blank else column
     codes, labels = encode_text(column.to_frame(), precious)
     return codes.reshape(values.shape), labels
 
@@ -107,13 +108,8 @@ def encode(frame: pl.DataFrame, precious: frozenset[str]) -> tuple[Bytes, tuple[
 def array_sheet(values: np.ndarray, bounds: tuple[int, int], precious: frozenset[str]) -> Sheet:
     """Some rows of an array, in which NaN is a blank, and so is -1 among integers."""
     piece = values[bounds[0] : bounds[1]]
-    if piece.dtype.kind == "i" and piece.min() == -1 and (top := piece.max()) < 32:
-        codes = (piece + 1).astype(np.uint8, order="C")
-        labels = (BLANK, *map(str, range(top + 1)))
-    elif piece.dtype.kind in "iufb":
-        blanks = piece.dtype.kind == "i" and piece.min() < 0
-        piece = piece.astype(np.uint8) if piece.dtype.kind == "b" else piece
-        codes, labels = encode_numbers(np.where(piece == -1, np.nan, piece) if blanks else piece, precious)
+    if piece.dtype.kind in "iufb":
+        codes, labels = encode_numbers(piece, precious, piece.dtype.kind == "i")
     else:
         text = pl.Series([None if cell is None else str(cell) for cell in piece.flat], dtype=pl.String)
         codes, labels = encode_text(text.to_frame(), precious)

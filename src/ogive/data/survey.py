@@ -12,7 +12,7 @@ from ogive.data.blocks import Blocks
 from ogive.data.sheets import Sheet
 from ogive.data.text import EMPTY_MARKS, number_of, refuse_near_twins
 from ogive.kernels.arrays import Floats, Ints
-from ogive.kernels.rows import cell_counts, crosstab, trailing
+from ogive.kernels.counting import cell_counts, crosstab, trailing
 from ogive.notices import InputError
 
 
@@ -117,9 +117,7 @@ def _look(sheet: Sheet, n_items: int, missing: Sequence[str]) -> _Look:
     if "form" in persons:
         forms = persons["form"].unique().to_list()
         limits.FORMS.check(len(forms), "--form", "Is it the right column?")
-        present = trailing(
-            sheet.rows, offsets, np.tile(real, (1, n_items)).view(np.uint8), np.zeros(len(ones), np.int64)
-        )
+        present = trailing(sheet.rows, offsets, np.tile(real, n_items))
         table = crosstab(
             sheet.rows, offsets, numbers_of(persons, "form", forms), len(forms), np.where(present[:, None], 1.0, 0.0)
         )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
-from ogive.kernels.compiled import in_threads
+from ogive.kernels.threads import in_threads
 from ogive.notices import InputError
 
 R = TypeVar("R")

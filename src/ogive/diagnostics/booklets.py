@@ -10,7 +10,7 @@ from ogive.data.responses import Block, Responses, Selection
 from ogive.items.bank import ItemBank
 from ogive.items.item import countable, offsets_of, points_of
 from ogive.kernels.arrays import Floats, Ints
-from ogive.kernels.rows import totals
+from ogive.kernels.counting import totals
 from ogive.scoring.forms import Form, as_scores
 
 FEW = 40

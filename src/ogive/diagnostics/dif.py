@@ -13,7 +13,8 @@ from ogive.data.blocks import Blocks
 from ogive.data.responses import Sample
 from ogive.items.curves import Curves
 from ogive.kernels.arrays import Flags, Floats, Ints, ratio
-from ogive.kernels.rows import Rows, crosstab, form_sums, totals
+from ogive.kernels.counting import crosstab, totals
+from ogive.kernels.rows import Rows, form_sums
 from ogive.notices import Notice, listing
 
 DELTA = -2.35

@@ -11,7 +11,7 @@ from ogive.data.blocks import PerPerson
 from ogive.data.responses import Block, Responses
 from ogive.data.text import BLANK
 from ogive.kernels.arrays import Floats, Ints, ratio
-from ogive.kernels.rows import crosstab, totals
+from ogive.kernels.counting import crosstab, totals
 from ogive.notices import Notice, counted
 
 BANDS = ("lowest", "low", "middle", "high", "highest")

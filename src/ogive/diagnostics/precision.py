@@ -8,7 +8,8 @@ from ogive.data.responses import Responses, Sample, thinned
 from ogive.items.bank import ItemBank
 from ogive.items.item import countable
 from ogive.kernels.arrays import Floats, ratio
-from ogive.kernels.rows import category_totals, form_sums
+from ogive.kernels.counting import category_totals
+from ogive.kernels.rows import form_sums
 from ogive.notices import Level, Notice
 from ogive.scoring.classical import summed_moments
 from ogive.scoring.measures import Measurer

@@ -13,7 +13,8 @@ from ogive.items.bank import ItemBank
 from ogive.items.curves import Curves
 from ogive.kernels import residuals as sums
 from ogive.kernels.arrays import Floats, Ints, ratio
-from ogive.kernels.rows import category_totals, form_sums
+from ogive.kernels.counting import category_totals
+from ogive.kernels.rows import form_sums
 from ogive.scoring.measures import Measurer
 
 EDGES = np.linspace(-30, 30, 6001)

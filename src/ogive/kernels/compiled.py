@@ -1,89 +1,127 @@
-"""How kernels are compiled and run side by side."""
+"""Kernels: loops that Numba compiles once, and that later runs call without importing Numba.
 
+Importing Numba and filling its registries takes longer than a whole small job, even when its own cache is warm. So a
+kernel's machine code is kept in a file, and called as a C function. It then has none of Numba's runtime: it can neither
+allocate nor raise. Its caller makes every array, and it returns one number at most.
+"""
+
+import ctypes
+import hashlib
 import os
+import struct
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
-from itertools import chain, islice
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from uuid import uuid4
 
-import numba
-from numba.core import event
-from threadpoolctl import ThreadpoolController
+import numpy as np
+from llvmlite import binding as llvm
 
 from ogive import progress
-from ogive.notices import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
-T = TypeVar("T")
-R = TypeVar("R")
 
-_inside = threading.local()
+ENTRY = "ogive_kernel"
+RETURNS = {None: None, int: ctypes.c_int64, float: ctypes.c_double}
 
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("ogive."):
-            progress.report(progress.COMPILING)
-
-    def on_end(self, ended: Any) -> None:
-        pass
+inner_functions: list[Callable[..., Any]] = []
+_loading = threading.Lock()
 
 
-event.register("numba:compile", _Announcer())
+def inner(function: F) -> F:
+    """Let kernels call a function."""
+    inner_functions.append(function)
+    return function
 
 
 def kernel(function: F) -> F:
-    """Compile a function on first use, and keep the machine code on disk."""
-    # Sums may be reordered for SIMD, but infinities and NaN keep their meaning.
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-    try:
-        return cast(F, numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function))
-    except RuntimeError:  # Numba found no folder that it may write to.
-        return cast(F, numba.njit(**options)(function))
+    """Run a function of numbers, arrays and named tuples of them as machine code, without the GIL."""
+    versions: dict[tuple[Any, ...], Callable[[bytes], Any]] = {}
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        words: list[int] = []
+        held: list[np.ndarray] = []
+        kinds = tuple(_flatten(argument, words, held) for argument in arguments)
+        if kinds not in versions:
+            with _loading:
+                versions[kinds] = versions.get(kinds) or _load(function, kinds)
+        return versions[kinds](struct.pack(f"{len(words)}q", *words))
+
+    return cast(F, call)
 
 
-def thread_count() -> int:
-    """The number of threads to use: OGIVE_THREADS, or one for each core."""
-    chosen = os.environ.get("OGIVE_THREADS", "")
-    if chosen and not (chosen.isdecimal() and int(chosen) > 0):
-        raise InputError(f"OGIVE_THREADS is {chosen!r}, but must be a whole number from 1.")
-    return int(chosen or numba.config.NUMBA_DEFAULT_NUM_THREADS)
-
-
-@cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """A pool for each process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, "ogive", lambda: setattr(_inside, "pool", True))
-
-
-def in_threads(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
-    """The function's results in the order of the inputs, with only a few held at a time."""
-    threads, rest = thread_count(), iter(inputs)
-    first = list(islice(rest, 2))
-    inputs = chain(first, rest)
-    if len(first) < 2 or threads == 1 or getattr(_inside, "pool", False):
-        yield from map(function, inputs)
-        return
-    pool = _pool(threads, os.getpid())
-    pending = []
-    for value in inputs:
-        pending.append(pool.submit(function, value))
-        if len(pending) > 2 * threads:
-            yield pending.pop(0).result()
-    while pending:
-        yield pending.pop(0).result()
+def _flatten(value: Any, words: list[int], held: list[np.ndarray]) -> Any:
+    """Add a value to the 64-bit words that a kernel gets, and say its kind. An array is its address and shape."""
+    if isinstance(value, np.ndarray):
+        flags = value.flags
+        held.append(value if flags.c_contiguous and flags.aligned else value.copy())
+        words += (held[-1].ctypes.data, *value.shape)
+        return value.dtype, value.ndim
+    if isinstance(value, tuple):
+        return type(value), tuple(_flatten(part, words, held) for part in value)
+    if isinstance(value, float | np.floating):
+        words += struct.unpack("q", struct.pack("d", value))
+        return float
+    words.append(int(value))
+    return int
 
 
 @cache
-def _blas() -> Any:
-    return ThreadpoolController()
+def _host() -> tuple[str, str, str]:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Keep BLAS on one thread. Its idle threads spin, and would halve the speed of ours."""
-    with _blas().limit(limits=1, user_api="blas"):
-        yield
+def host_machine() -> Any:
+    """LLVM's description of this processor."""
+    triple, cpu, features = _host()
+    return llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=3, jit=True)
+
+
+@cache
+def _edition() -> bytes:
+    """What machine code depends on, besides its function and the kinds of its arguments."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(sources + repr((_host(), llvm.llvm_version_info)).encode()).digest()
+
+
+def _folders() -> list[Path]:
+    """Where machine code may be kept, in order of preference."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen, "ogive")]
+    own = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "ogive")
+    return [Path(__file__).with_name("__pycache__"), *[own] * own.is_absolute()]
+
+
+def _machine_code(function: Callable[..., Any], kinds: tuple[Any, ...]) -> bytes:
+    name = f"{function.__name__}.{hashlib.sha256(_edition() + repr((function.__module__, kinds)).encode()).hexdigest()}"
+    for folder in _folders():
+        with suppress(OSError, zlib.error):  # The checksum of the compression shows a damaged file.
+            return zlib.decompress((folder / name).read_bytes())
+    progress.report(progress.COMPILING)
+    from ogive.kernels.compiler import compile_kernel
+
+    code, stands_alone = compile_kernel(function, kinds)
+    for folder in _folders() * stands_alone:
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            (draft := folder / uuid4().hex).write_bytes(zlib.compress(code))
+            draft.replace(folder / name)
+            break
+    return code
+
+
+def _load(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Callable[[bytes], Any]:
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(_machine_code(function, kinds)))
+    engine.finalize_object()
+    prototype = ctypes.CFUNCTYPE(RETURNS[function.__annotations__["return"]], ctypes.c_char_p)
+    entry: Any = prototype(engine.get_function_address(ENTRY))
+    entry.engine = engine  # It owns the code.
+    return cast(Callable[[bytes], Any], entry)

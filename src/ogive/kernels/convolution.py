@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.kernels.arrays import Flags, Floats, Ints, renumber, starts_of
-from ogive.kernels.compiled import kernel
+from ogive.kernels.compiled import inner, kernel
 from ogive.kernels.rows import Rows
 
 NEGLIGIBLE = 1e-290
@@ -14,7 +14,7 @@ LONG = 500
 """With more possible scores than this, the far tails are dropped as the items are added."""
 
 
-@kernel
+@inner
 def add_item(before: Floats, length: int, chances: Floats, points: Ints, after: Floats) -> int:
     """Convolve a score distribution of some length with one item. Returns the new length."""
     grown = length
@@ -52,10 +52,9 @@ def form_scores(rows: Rows, total: Ints, kept: Flags | None = None) -> tuple[For
 
 
 @kernel
-def _convolve(pairs: FormScores, probability: Floats, offsets: Ints, points: Ints, size: int) -> Floats:
+def _convolve(pairs: FormScores, probability: Floats, offsets: Ints, points: Ints, work: Floats, out: Floats) -> None:
     form_start, form_items, score_start, scores = pairs
-    out = np.empty((len(scores), len(probability)))
-    before, after = np.empty(size), np.empty(size)
+    before, after, size = work[0], work[1], work.shape[1]
     for f in range(len(form_start) - 1):
         for q in range(len(probability) if score_start[f + 1] > score_start[f] else 0):
             before[0], lowest, first, end = 1.0, 0, 0, 1
@@ -69,13 +68,14 @@ def _convolve(pairs: FormScores, probability: Floats, offsets: Ints, points: Int
                     end -= 1
             for s in range(score_start[f], score_start[f + 1]):
                 out[s, q] = before[scores[s] - lowest] if first <= scores[s] - lowest < end else 0.0
-    return out
 
 
 def score_chances(pairs: FormScores, probability: Floats, offsets: Ints, points: Ints) -> Floats:
     """The chance of each form's scores at each node, from `probability` (cells by nodes) and whole points."""
     size = int(np.maximum.reduceat(points, offsets[:-1]).sum()) + 1
-    return _convolve(pairs, np.array(probability.T, order="C"), offsets, points.astype(np.int64), size)
+    out = np.empty((len(pairs.scores), probability.shape[1]))
+    _convolve(pairs, probability.T, offsets, points.astype(np.int64), np.empty((2, size)), out)
+    return out
 
 
 def score_distribution(probability: Floats, offsets: Ints, points: Ints) -> Floats:
@@ -85,7 +85,7 @@ def score_distribution(probability: Floats, offsets: Ints, points: Ints) -> Floa
     return score_chances(whole, probability, offsets, points)
 
 
-@kernel
+@inner
 def _tilt(weight: Floats, offsets: Ints, items: Ints, target: float, theta: float, chance: Floats) -> float:
     """Move theta until the expected score is near the target, and fill in the cells' chances there."""
     for attempt in range(200):
@@ -107,7 +107,21 @@ def _tilt(weight: Floats, offsets: Ints, items: Ints, target: float, theta: floa
     return theta
 
 
-@kernel
+class _Work(NamedTuple):
+    """Room for the longest form. `forward` and `backward` are items by scores, and `given` is cells by scores."""
+
+    chance: Floats
+    steps: Ints
+    done: Ints
+    now: Ints
+    length: Ints
+    forward: Floats
+    backward: Floats
+    given: Floats
+    cell_of: Ints
+    without: Floats
+
+
 def conditional(
     pairs: FormScores, frequency: Floats, weight: Floats, offsets: Ints, whole: bool
 ) -> tuple[float, Floats, Floats]:
@@ -119,14 +133,37 @@ def conditional(
     The convolution runs on chances at some theta, so nothing overflows. Scores that underflow at
     that theta get another pass, at a theta of their own.
     """
+    n_cells, n_items = offsets[-1], np.diff(pairs.form_start).max(initial=0)
+    size = np.diff(starts_of(np.diff(offsets)[pairs.form_items] - 1)[pairs.form_start]).max(initial=0) + 1
+    work = _Work(
+        np.empty(n_cells),
+        np.arange(256),
+        np.zeros(len(pairs.scores), np.int64),
+        np.empty(size, np.int64),
+        np.empty(n_items + 1, np.int64),
+        np.empty((n_items + 1, size)),
+        np.empty((n_items + 1, size)),
+        np.empty((size * whole, np.diff(pairs.score_start).max(initial=0))),
+        np.empty(size, np.int64),
+        np.empty((2, size)),
+    )
+    expected, covariance = np.zeros(n_cells), np.zeros((n_cells * whole, n_cells))
+    return _conditional(pairs, frequency, weight, offsets, work, expected, covariance), expected, covariance
+
+
+@kernel
+def _conditional(
+    pairs: FormScores,
+    frequency: Floats,
+    weight: Floats,
+    offsets: Ints,
+    work: _Work,
+    expected: Floats,
+    covariance: Floats,
+) -> float:
     form_start, form_items, score_start, scores = pairs
-    n_cells = offsets[-1]
-    value, expected = 0.0, np.zeros(n_cells)
-    covariance = np.zeros((n_cells if whole else 0, n_cells))
-    chance, steps = np.empty(n_cells), np.empty(256, np.int64)
-    for k in range(256):
-        steps[k] = k
-    done = np.zeros(len(scores), np.int64)
+    chance, steps, done, now, length, forward, backward, given, cell_of, both = work
+    value, whole = 0.0, len(covariance) > 0
     for f in range(len(form_start) - 1):
         items = form_items[form_start[f] : form_start[f + 1]]
         n_items, size = len(items), 1
@@ -142,14 +179,14 @@ def conditional(
             if target == high:
                 break
             theta = _tilt(weight, offsets, items, float(scores[target]), 0.0, chance)
-            forward, backward = np.empty((n_items + 1, size)), np.zeros((n_items + 1, size))
-            length = np.empty(n_items + 1, np.int64)
+            for j in range(n_items + 1):
+                for r in range(size):
+                    backward[j, r] = 0.0
             forward[0, 0], length[0], log_norm = 1.0, 1, 0.0
             for j in range(n_items):
                 own = chance[offsets[items[j]] : offsets[items[j] + 1]]
                 length[j + 1] = add_item(forward[j], length[j], own, steps, forward[j + 1])
                 log_norm += np.log(weight[offsets[items[j]]] / own[0])
-            now = np.empty(high - low, np.int64)
             n_now = 0
             for s in range(low, high):
                 if not done[s] and (forward[n_items, scores[s]] > RELIABLE or s == target):
@@ -170,10 +207,7 @@ def conditional(
             if not whole:
                 continue
             # Only cells above an item's lowest are filled in: the lowest carries no parameter.
-            given = np.zeros((size - 1, n_now))
-            cell_of = np.empty(size - 1, np.int64)
-            without, spare = np.empty(size), np.empty(size)
-            row = 0
+            without, spare, row = both[0], both[1], 0
             for j in range(n_items):
                 first, count = offsets[items[j]], length[j]
                 for r in range(count):
@@ -192,7 +226,7 @@ def conditional(
                     without, spare = spare, without
                 for k in range(1, offsets[items[j] + 1] - first):
                     for s in range(n_now):
-                        score = scores[now[s]]
+                        score, given[row, s] = scores[now[s]], 0.0
                         if 0 <= score - k < count:
                             share = chance[first + k] * without[score - k] / forward[n_items, score]
                             given[row, s] = share * np.sqrt(frequency[now[s]])
@@ -203,15 +237,21 @@ def conditional(
                     for s in range(n_now):
                         total += given[a, s] * given[b, s]
                     covariance[cell_of[a], cell_of[b]] -= total
-    return value, expected, covariance
+    return value
+
+
+def conditional_blocks(pairs: FormScores, frequency: Floats, weight: Floats, offsets: Ints) -> Floats:
+    """Each item's own block of that covariance (cells by categories), by a normal approximation."""
+    blocks = np.zeros((offsets[-1], np.diff(offsets).max()))
+    _blocks(pairs, frequency, weight, offsets, np.empty(offsets[-1]), np.empty(len(offsets)), blocks)
+    return blocks
 
 
 @kernel
-def conditional_blocks(pairs: FormScores, frequency: Floats, weight: Floats, offsets: Ints, widest: int) -> Floats:
-    """Each item's own block of that covariance (cells by categories), by a normal approximation."""
+def _blocks(
+    pairs: FormScores, frequency: Floats, weight: Floats, offsets: Ints, chance: Floats, mean: Floats, blocks: Floats
+) -> None:
     form_start, form_items, score_start, scores = pairs
-    blocks = np.zeros((offsets[-1], widest))
-    chance, mean = np.empty(offsets[-1]), np.empty(len(offsets))
     for f in range(len(form_start) - 1):
         items, theta = form_items[form_start[f] : form_start[f + 1]], 0.0
         for s in range(score_start[f], score_start[f + 1]):
@@ -230,4 +270,3 @@ def conditional_blocks(pairs: FormScores, frequency: Floats, weight: Floats, off
                     for h in range(len(own)):
                         overlap = 1.0 + (k - mean[i]) * (h - mean[i]) / variance
                         blocks[offsets[i] + k, h] -= frequency[s] * own[k] * own[h] * overlap
-    return blocks

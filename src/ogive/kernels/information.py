@@ -15,7 +15,6 @@ Singles = NDArray[np.float32]
 MOST_TERMS = 16
 
 
-@kernel
 def project(
     rows: Rows,
     persons: Ints,
@@ -35,13 +34,33 @@ def project(
     If `columns` is empty, each parameter has its own column. Otherwise a person's parameters are
     packed to the left, and `columns` gets their numbers, padded with -1.
     """
+    n_nodes, done = posterior.shape[1], np.zeros(1, np.int64)
+    work = np.empty((4, n_nodes), np.float32), np.empty(n_nodes), np.empty(n_nodes), done
+    used = _project(rows, persons, posterior, group, weights, score, score_start, parameter_start, work, out, columns)
+    return int(done[0]), used
+
+
+@kernel
+def _project(
+    rows: Rows,
+    persons: Ints,
+    posterior: Floats,
+    group: Ints,
+    weights: Floats,
+    score: Singles,
+    score_start: Ints,
+    parameter_start: Ints,
+    work: tuple[Singles, Floats, Floats, Ints],
+    out: Singles,
+    columns: Ints,
+) -> int:
     n_nodes, n_items, packed = posterior.shape[1], len(parameter_start) - 2, len(columns) > 0
-    basis = np.empty((4, n_nodes), np.float32)
-    current, previous = np.empty(n_nodes), np.empty(n_nodes)
+    basis, current, previous, finished = work
     used = 0
     for done in range(len(persons)):
         if used + MOST_TERMS > len(out):
-            return done, used
+            break
+        finished[0] = done + 1
         p = persons[done]
         given = rows.values[rows.start[p] : rows.start[p + 1]]
         items = rows.form_items[rows.form_start[rows.form[p]] :]
@@ -106,7 +125,7 @@ def project(
             used += 4
             if last <= 5e-4 * everything:
                 break
-    return len(persons), used
+    return used
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.kernels.arrays import Floats, Ints
-from ogive.kernels.compiled import kernel
+from ogive.kernels.compiled import inner, kernel
 
 
 class Joint(NamedTuple):
@@ -29,7 +29,7 @@ class Joint(NamedTuple):
     """The expected information on each correlation."""
 
 
-@kernel
+@inner
 def _tilted(
     likelihood: NDArray[np.float32], low: float, step: float, mean: float, variance: float
 ) -> tuple[float, float, float]:
@@ -41,18 +41,17 @@ def _tilted(
     for direction in (1, -1):
         # Neighbouring heights of a normal curve have ratios in geometric progression, which saves `exp`.
         height, factor, k = 1.0, up if direction > 0 else squeeze / up, 0.0
-        for q in range(centre + direction, len(likelihood) if direction > 0 else -1, direction):
+        for distance in range(1, len(likelihood) - centre if direction > 0 else centre + 1):
             height, factor, k = height * factor, factor * squeeze, k + direction
             if height < 1e-25:
                 break
-            term = height * likelihood[np.uint64(q)]
+            term = height * likelihood[np.uint64(centre + direction * distance)]
             mass, first, second = mass + term, first + term * k, second + term * k * k
     first, second = first / mass, second / mass
     scale = step * np.exp(-0.5 * gap * gap / variance) / np.sqrt(2 * np.pi * variance)
     return mass * scale, mean + gap + step * first, step * step * (second - first * first)
 
 
-@kernel
 def propagate(
     correlations: Floats,
     precisions: Floats,
@@ -69,12 +68,31 @@ def propagate(
     on nodes from `low` in steps of `step`.
     """
     n, size = precisions.shape
-    means, variances, contrasts = np.empty((n, size)), np.empty((n, size)), np.empty((n, size))
-    gradient, inverse, curvature = np.zeros((size, size)), np.zeros((size, size)), np.zeros((size, size))
-    covariance = np.empty((size, size))
-    column, precision, shift, pull = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
-    factors, exponents = np.empty(size), np.empty(size)
-    loglik = 0.0
+    means, variances, contrasts = (np.empty((n, size)) for _ in range(3))
+    gradient, inverse, curvature = np.zeros((3, size, size))
+    out = Joint(means, variances, contrasts, 0.0, gradient, inverse, curvature)
+    work = (np.empty((size, size)), *np.empty((6, size)))
+    return out._replace(
+        loglik=_propagate(correlations, precisions, shifts, likelihoods, row, low, step, weights, work, out)
+    )
+
+
+@kernel
+def _propagate(
+    correlations: Floats,
+    precisions: Floats,
+    shifts: Floats,
+    likelihoods: NDArray[np.float32],
+    row: Ints,
+    low: float,
+    step: float,
+    weights: Floats,
+    work: tuple[Floats, ...],
+    out: Joint,
+) -> float:
+    n, size = precisions.shape
+    means, variances, contrasts, loglik, gradient, inverse, curvature = out
+    covariance, column, precision, shift, pull, factors, exponents = work
     for p in range(n):
         mean, determinant = means[p], 1.0
         for a in range(size):
@@ -129,4 +147,4 @@ def propagate(
                 gradient[a, b] += weight * (pull[a] * pull[b] - entry)
                 inverse[a, b] += weight * entry
                 curvature[a, b] += weight * (column[a] * column[b] + entry * entry)
-    return Joint(means, variances, contrasts, loglik, gradient, inverse, curvature)
+    return loglik

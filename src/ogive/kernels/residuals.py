@@ -10,7 +10,6 @@ N_SUMS = 8
 COUNT, OBSERVED, EXPECTED, VARIANCE, SQUARES, STANDARD_SQUARES, INFIT_SPREAD, OUTFIT_SPREAD = range(N_SUMS)
 
 
-@kernel
 def residual_sums(
     rows: Rows, position: Floats, bins: Ints, n_bins: int, weights: Floats, moments: Floats
 ) -> tuple[Floats, Floats, Floats]:
@@ -19,9 +18,16 @@ def residual_sums(
     `moments` is nodes by items by the mean, variance and fourth central moment of the category. A person
     is at the fractional node `position`, and is skipped if their bin is negative.
     """
-    by_item = np.zeros((n_bins, moments.shape[1], N_SUMS))
-    by_person = np.zeros((len(bins), N_SUMS))
-    residuals = np.zeros((2, len(rows.values)))
+    out = np.zeros((n_bins, moments.shape[1], N_SUMS)), np.zeros((len(bins), N_SUMS)), np.zeros((2, len(rows.values)))
+    _residual_sums(rows, position, bins, weights, moments, out)
+    return out
+
+
+@kernel
+def _residual_sums(
+    rows: Rows, position: Floats, bins: Ints, weights: Floats, moments: Floats, out: tuple[Floats, Floats, Floats]
+) -> None:
+    by_item, by_person, residuals = out
     for p in range(len(bins)):
         if bins[p] < 0:
             continue
@@ -45,8 +51,7 @@ def residual_sums(
                 fourth - variance**2,
                 fourth * inverse**2 - 1.0,
             )
-            for k in range(N_SUMS):
-                sums[i, k] += weights[p] * terms[k]
-                by_person[p, k] += terms[k]
+            for k, term in enumerate(terms):
+                sums[i, k] += weights[p] * term
+                by_person[p, k] += term
             residuals[0, rows.start[p] + j], residuals[1, rows.start[p] + j] = given[j] - mean, variance
-    return by_item, by_person, residuals

@@ -3,13 +3,13 @@
 import numpy as np
 
 from ogive.kernels.arrays import Floats, Ints
-from ogive.kernels.compiled import kernel
+from ogive.kernels.compiled import inner, kernel
 from ogive.kernels.rows import Rows
 
 STENCIL = 8
 
 
-@kernel
+@inner
 def _interpolate(differences: Floats, x: float) -> tuple[float, float]:
     """The value and slope at x of the polynomial with these divided differences at 0, 1, 2..."""
     value, slope = differences[STENCIL - 1], 0.0
@@ -19,7 +19,6 @@ def _interpolate(differences: Floats, x: float) -> tuple[float, float]:
     return value, slope
 
 
-@kernel
 def best_roots(
     rows: Rows,
     order: Ints,
@@ -38,11 +37,24 @@ def best_roots(
     3PL needs. Returns persons by 2: the root as a fractional node number, or an infinity where an
     end of the grid is highest, and the information there.
     """
-    n_nodes = slope.shape[1]
-    out = np.empty((len(rows.form), 2))
-    equation, total, shift = np.empty(n_nodes), np.empty(n_nodes), np.empty(n_nodes)
-    differences = np.empty((2, STENCIL))
-    form = -1
+    out, work = np.empty((len(rows.form), 2)), (*np.empty((3, slope.shape[1])), np.empty((2, STENCIL)))
+    _best_roots(rows, order, offsets, (slope, information, bias, prior_slope, widths), tilt, work, out)
+    return out
+
+
+@kernel
+def _best_roots(
+    rows: Rows,
+    order: Ints,
+    offsets: Ints,
+    tables: tuple[Floats, ...],
+    tilt: Floats,
+    work: tuple[Floats, ...],
+    out: Floats,
+) -> None:
+    slope, information, bias, prior_slope, widths = tables
+    equation, total, shift, differences = work
+    n_nodes, form = slope.shape[1], -1
     for p in order:
         given = rows.values[rows.start[p] : rows.start[p + 1]]
         items = rows.form_items[rows.form_start[rows.form[p]] :]
@@ -95,4 +107,3 @@ def best_roots(
             if derivative < 0.0:
                 x = max(left, min(left + 1.0, x - value / derivative))
         out[p, 0], out[p, 1] = first + x, np.exp(_interpolate(differences[1], x)[0])
-    return out

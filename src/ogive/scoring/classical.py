@@ -10,7 +10,8 @@ from ogive.data.blocks import Blocks
 from ogive.data.responses import Sample
 from ogive.items.item import Item, offsets_of, points_of
 from ogive.kernels.arrays import Floats, Ints, ratio
-from ogive.kernels.rows import Rows, cell_counts, row_sums
+from ogive.kernels.counting import cell_counts, row_sums
+from ogive.kernels.rows import Rows
 
 
 def pair_sums(values: Floats, weights: Floats) -> Floats:

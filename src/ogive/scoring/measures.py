@@ -10,8 +10,11 @@ from ogive.items.curves import Curves
 from ogive.items.quadrature import Population, scoring_nodes
 from ogive.kernels.arrays import Floats, Ints
 from ogive.kernels.convolution import form_scores
-from ogive.kernels.posterior import MOMENTS, Posteriors, e_step, pack
-from ogive.kernels.rows import Rows, category_totals, distinct, filled, form_sums, take
+from ogive.kernels.counting import category_totals
+from ogive.kernels.packing import pack
+from ogive.kernels.posterior import MOMENTS, Posteriors, e_step
+from ogive.kernels.recoding import distinct
+from ogive.kernels.rows import Rows, filled, form_sums, take
 from ogive.notices import check_choice
 from ogive.scoring.modal import Equations, Measures, extrapolated
 

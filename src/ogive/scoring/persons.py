@@ -11,7 +11,8 @@ from ogive.data.responses import Block, Responses, Selection
 from ogive.items.bank import ItemBank
 from ogive.items.item import Item, countable, offsets_of, points_of
 from ogive.kernels.arrays import Floats
-from ogive.kernels.rows import Rows, category_totals, form_sums, totals
+from ogive.kernels.counting import category_totals, totals
+from ogive.kernels.rows import Rows, form_sums
 from ogive.notices import InputError, Level, Notice, counted, listing, notice_about
 from ogive.scoring.decisions import SLACK, decision_columns, levels_of, scaled_scores
 from ogive.scoring.forms import Form, as_scores

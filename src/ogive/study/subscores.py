@@ -18,7 +18,7 @@ from ogive.data.workers import Scheduler, run_tasks
 from ogive.items.models import find_model
 from ogive.items.subscore_model import Method
 from ogive.kernels.arrays import Floats, ratio
-from ogive.kernels.compiled import serial_blas
+from ogive.kernels.threads import serial_blas
 from ogive.notices import InputError, check_choice, check_number, counted
 from ogive.output import Folder, Format, write_results
 from ogive.report.notebook import Shown

@@ -14,9 +14,10 @@ from ogive.items.quadrature import PROBES, Population, node_spacing, nodes_betwe
 from ogive.items.subscore_model import Method, Subscale
 from ogive.kernels.arrays import Floats, Ints, ratio, starts_of
 from ogive.kernels.convolution import form_scores, score_chances
+from ogive.kernels.counting import totals
 from ogive.kernels.posterior import DENSITIES
 from ogive.kernels.propagation import Joint, propagate
-from ogive.kernels.rows import Rows, form_sums, totals
+from ogive.kernels.rows import Rows, form_sums
 from ogive.scoring.classical import Parts
 from ogive.scoring.forms import posterior_moments
 from ogive.scoring.measures import longest, patterns, posteriors

@@ -10,7 +10,7 @@ from ogive.data.responses import Block, Responses, Selection
 from ogive.items.item import Item, countable, offsets_of, points_of
 from ogive.items.subscore_model import Subscale, SubscoreModel
 from ogive.kernels.arrays import Floats, ratio
-from ogive.kernels.rows import row_sums
+from ogive.kernels.counting import row_sums
 from ogive.scoring.forms import Form, as_scores
 from ogive.subscores.evidence import Witness, join
 

@@ -1,0 +1,142 @@
+"""Passes that rewrite rows: numbers to codes, codes to scores, and alike rows to one."""
+
+import numpy as np
+
+from ogive.kernels.arrays import Bytes, Ints
+from ogive.kernels.compiled import kernel
+from ogive.kernels.rows import DROP, Rows
+
+MIX = np.uint64(0x9E3779B97F4A7C15)
+SMALL = 32
+RUN = 32
+
+
+def hash_slots(entries: int) -> Ints:
+    """An empty table, of a power of two in size, with room to hash that many entries."""
+    return np.zeros(1 << (2 * entries + 15).bit_length(), np.uint32)
+
+
+@kernel
+def _small_codes(values: np.ndarray, blank: int, codes: Bytes) -> int:
+    top = np.uint8(0)
+    for j in range(len(codes)):
+        value = values[j]
+        whole = np.uint8(np.int32(value if (value >= 0) & (value < SMALL) else 0))
+        code = np.uint8(whole + 1 if whole == value else 255)
+        codes[j] = code = np.uint8(0 if (value != value) | ((value == -1) & (blank != 0)) else code)
+        top = max(top, code)
+    return int(top)
+
+
+def small_codes(values: np.ndarray, minus_one_is_blank: bool) -> tuple[Bytes, int] | None:
+    """Each value plus 1, with 0 for NaN, and the highest such code. None unless all are small whole numbers."""
+    codes = np.empty(values.shape, np.uint8)
+    top = _small_codes(values.reshape(-1), minus_one_is_blank, codes.reshape(-1))
+    return (codes, top) if top <= SMALL else None
+
+
+def recode(rows: Rows, offsets: Ints, tables: Bytes, which: Ints, item_map: Ints) -> Rows:
+    """Replace each value of person p by `tables[which[p], cell]`, and item i by `item_map[i]`."""
+    n, room = len(rows.form), len(rows.values) + 1
+    out = Rows(
+        np.zeros(n + 1, np.int64),
+        np.empty(room, np.uint8),
+        np.empty(n, np.int32),
+        np.zeros(n + 2, np.int64),
+        np.empty(room, np.int32),
+    )
+    sparse = (tables[:, offsets[:-1]] == DROP).all()
+    whole = np.zeros(len(rows.form_start), np.int32)
+    n_forms = _recode(rows, offsets, tables, which, item_map, sparse, hash_slots(n), whole, out)
+    values, form_start = out.values[: out.start[n]].copy(), out.form_start[: n_forms + 1].copy()
+    return Rows(out.start, values, out.form, form_start, out.form_items[: form_start[-1]].copy())
+
+
+@kernel
+def _recode(
+    rows: Rows,
+    offsets: Ints,
+    tables: Bytes,
+    which: Ints,
+    item_map: Ints,
+    sparse: int,
+    slots: Ints,
+    whole: Ints,
+    out: Rows,
+) -> int:
+    """Returns the number of forms. If `sparse`, every zero is dropped. `whole` remembers forms that lost no item."""
+    start, values, form, form_start, form_items = out
+    n_forms, mask = 0, len(slots) - 1
+    for p in range(len(form)):
+        given = rows.values[rows.start[p] : rows.start[p + 1]]
+        items = rows.form_items[rows.form_start[rows.form[p]] :]
+        table, kept_values, kept_items = tables[which[p]], values[start[p] :], form_items[form_start[n_forms] :]
+        kept = np.uint64(0)
+        for first in range(0, len(given), RUN):
+            if sparse and first + RUN <= len(given):
+                seen = np.uint8(0)
+                for k in range(RUN):
+                    seen = np.uint8(seen | given[np.uint64(first + k)])
+                if not seen:
+                    continue
+            for j in range(np.uint64(first), np.uint64(min(first + RUN, len(given)))):
+                item = np.uint32(items[j])
+                value = table[np.uint64(offsets[item] + given[j])]
+                kept_values[kept], kept_items[kept] = value, item_map[item]
+                kept += np.uint64(value != DROP)
+        length = np.int64(kept)
+        start[p + 1] = start[p] + length
+        if length == len(given) and whole[rows.form[p]]:
+            form[p] = whole[rows.form[p]] - 1
+            continue
+        key = np.uint64(length)
+        for m in range(length):
+            key = (key + np.uint64(kept_items[m])) * MIX
+        slot = np.int64(key >> np.uint64(32)) & mask
+        while slots[slot]:
+            known = form_items[form_start[slots[slot] - 1] : form_start[slots[slot]]]
+            same = len(known) == length
+            for m in range(length if same else 0):
+                same &= known[m] == kept_items[m]
+            if same:
+                break
+            slot = (slot + 1) & mask
+        if not slots[slot]:
+            n_forms += 1
+            slots[slot] = n_forms
+            form_start[n_forms] = form_start[n_forms - 1] + length
+        form[p] = slots[slot] - 1
+        if length == len(given):
+            whole[rows.form[p]] = slots[slot]
+    return n_forms
+
+
+def distinct(rows: Rows) -> tuple[Ints, Ints]:
+    """Number the different rows. Returns each person's number, and the first person with each."""
+    label, first = np.empty((2, len(rows.form)), np.int64)
+    return label, first[: _distinct(rows, hash_slots(len(label)), label, first)]
+
+
+@kernel
+def _distinct(rows: Rows, slots: Ints, label: Ints, first: Ints) -> int:
+    count, mask = 0, len(slots) - 1
+    for p in range(len(label)):
+        given = rows.values[rows.start[p] : rows.start[p + 1]]
+        key = np.uint64(rows.form[p]) * MIX
+        for j in range(len(given)):
+            key = (key + np.uint64(given[j])) * MIX
+        slot = np.int64(key >> np.uint64(32)) & mask
+        while slots[slot]:
+            other = first[slots[slot] - 1]
+            same = rows.form[other] == rows.form[p]
+            for j in range(len(given) if same else 0):
+                same &= rows.values[rows.start[other] + j] == given[j]
+            if same:
+                break
+            slot = (slot + 1) & mask
+        if not slots[slot]:
+            first[count] = p
+            count += 1
+            slots[slot] = count
+        label[p] = slots[slot] - 1
+    return count
