@@ -9,9 +9,9 @@ import polars as pl
 
 from ogive import limits
 from ogive.data.banks import as_bank
-from ogive.data.blocks import Blocks, Size
+from ogive.data.blocks import Blocks, Size, block_bounds
 from ogive.data.responses import BlankCounts, Block, Responses, block_counts
-from ogive.data.tables import Source, block_bounds
+from ogive.data.tables import Source
 from ogive.items.bank import Policy
 from ogive.items.curves import Curves
 from ogive.items.item import Item, offsets_of

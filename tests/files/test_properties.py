@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import close, frame, scores
 
 import ogive
-from ogive.data import blocks, tables
+from ogive.data import blocks
 
 CASES = st.tuples(
     st.sampled_from([("rasch", 2), ("rasch", 3), ("2pl", 2), ("grm", 4)]),
@@ -60,7 +60,7 @@ def test_block_size_and_spilling_to_disk_change_nothing(case, cells):
     table = frame(scores(250, 8, model, width, blanks, seed))
     whole = results(table, model)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "BLOCK_CELLS", cells)
+        patch.setattr(blocks, "BLOCK_CELLS", cells)
         patch.setattr(blocks, "MEMORY_ANSWERS", 500)
         assert len(ogive.read_responses(table).blocks.sizes) > 1
         close(results(table, model), whole, 1e-4)

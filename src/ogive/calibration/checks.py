@@ -1,6 +1,7 @@
 """Checks on calibrated items."""
 
 from collections.abc import Mapping, Sequence
+from statistics import median
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ogive.items.bank import ItemBank
 from ogive.items.item import Item
 from ogive.items.models import MODELS, ItemModel
 from ogive.kernels.arrays import Flags, Floats, Ints
-from ogive.kernels.counting import crosstab
+from ogive.kernels.counting import cell_counts
 from ogive.notices import Level, Notice, counted, listing, notice_about
 
 FLAT = 0.2
@@ -28,7 +29,7 @@ def check_items(bank: ItemBank, statistics: ItemStatistics, likelier: Mapping[st
     backwards = (r < -0.05) & (r * np.sqrt(statistics.n) < -2.5)
     negative = np.where(np.isnan(bank.curves.discriminations), backwards, (bank.curves.discriminations < 0) & ~flat)
     # Without a slope in the model, an item that others leave far behind shows in its correlation alone.
-    idle = np.isnan(bank.curves.discriminations) & (r + 2.5 / np.sqrt(statistics.n) < 0.35 * np.median(r))
+    idle = np.isnan(bank.curves.discriminations) & (r + 2.5 / np.sqrt(statistics.n) < 0.35 * median(r.tolist()))
     keys = {item.name: "|".join(item.keys) for item in bank.items}
     suspects = listing([f"{name} (keyed {keys[name]}, likelier {key})" for name, key in likelier.items()])
     message = f"The key looks wrong for {suspects}: abler people prefer another answer. Check it before scores go out."
@@ -51,8 +52,8 @@ def check_items(bank: ItemBank, statistics: ItemStatistics, likelier: Mapping[st
 
 
 def _signatures(sample: Sample, offsets: Ints) -> Floats:
-    marks = np.random.default_rng(0).integers(1, 1 << 26, (len(sample.weights), 1)) * (sample.weights[:, None] > 0)
-    return np.asarray(crosstab(sample.rows, offsets, np.zeros(len(marks), np.int64), 1, marks.astype(np.float64))[0])
+    marks = np.random.default_rng(0).integers(1, 1 << 26, len(sample.weights)) * (sample.weights > 0)
+    return cell_counts(sample.rows, offsets, marks.astype(np.float64))
 
 
 def _alike(by_cell: np.ndarray, offsets: Ints, among: Sequence[int]) -> list[list[int]]:
@@ -87,7 +88,7 @@ def people_needed(model: ItemModel) -> int:
 
 def _too_few(items: Sequence[Item], statistics: ItemStatistics) -> list[Notice]:
     richest = max(dict.fromkeys(item.model for item in items if item.model), key=people_needed)
-    typical = float(np.median(statistics.n))
+    typical = median(statistics.n.tolist())
     if typical >= people_needed(richest):
         return []
     simpler = "2pl" if typical >= people_needed(MODELS["2pl"]) else "rasch"

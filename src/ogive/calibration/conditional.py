@@ -1,5 +1,6 @@
 """Conditional maximum likelihood for Rasch models, with any pattern of missing answers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,13 +9,14 @@ import numpy as np
 
 from ogive import progress
 from ogive.calibration.slots import WHOLE_MATRIX, Slots, invert
-from ogive.data.blocks import Blocks
+from ogive.data.blocks import Blocks, Size, block_runs
 from ogive.data.responses import Sample
 from ogive.items.curves import Curves
 from ogive.kernels.arrays import Floats, Ints
 from ogive.kernels.convolution import FormScores, conditional, conditional_blocks, form_scores
 from ogive.kernels.counting import category_totals, cell_counts
 from ogive.kernels.maximise import Climb, Point
+from ogive.kernels.recoding import joined
 from ogive.kernels.rows import form_sums, take
 
 ZERO = np.zeros(1)
@@ -135,8 +137,24 @@ class Conditional:
         return climb
 
 
-def one_per_score(sample: Sample, n_groups: int) -> Sample:
+def one_per_score(sample: Blocks[Sample], n_items: int, n_groups: int) -> Blocks[Sample]:
     """One person for each form, total and group, weighted for all. They say the same about theta."""
+    apart = sample.derive(_representatives, n_groups)
+    return apart.merge(block_runs(list(apart.map(_n_answers))), _pooled, n_items, n_groups)
+
+
+def _n_answers(sample: Sample) -> int:
+    return len(sample.rows.values)
+
+
+def _pooled(samples: Iterable[Sample], n_items: int, n_groups: int) -> tuple[Sample, Size]:
+    rows, weights, groups = zip(*samples, strict=True)
+    pooled = Sample(joined(rows, n_items), np.concatenate(weights), np.concatenate(groups))
+    pooled = _representatives(pooled, n_groups) if len(rows) > 1 else pooled
+    return pooled, Size(len(pooled.weights), _n_answers(pooled))
+
+
+def _representatives(sample: Sample, n_groups: int) -> Sample:
     label = form_scores(sample.rows, category_totals(sample.rows))[1] * n_groups + sample.groups % n_groups
     weights = np.bincount(label, sample.weights).astype(np.float64)
     person = np.zeros(len(weights), np.int64)

@@ -88,7 +88,7 @@ def _first_population(start: Curves, statistics: ItemStatistics, fixed: np.ndarr
     """A rough population, on the scale that the fixed or Rasch items set."""
     top = np.maximum.reduceat(statistics.points, statistics.offsets[:-1])
     bottom = statistics.points[statistics.offsets[:-1]]
-    slopes = np.nan_to_num(start.discriminations, nan=1.0)
+    slopes = np.where(np.isnan(start.discriminations), 1.0, start.discriminations)
     sd = float(np.clip(np.median(statistics.slopes / np.where(fixed, np.abs(slopes), 1.0)), 0.4, 2.5))
     if not fixed.any():
         return Population(0.0, sd)
@@ -98,7 +98,8 @@ def _first_population(start: Curves, statistics: ItemStatistics, fixed: np.ndarr
 
 def _climb(job: Job, statistics: ItemStatistics, sample: Blocks[Sample], priors: bool | None) -> MarginalFit:
     start, fixed = start_curves(job.items, statistics.counts, statistics.slopes)
-    population = _first_population(start, statistics, fixed)
+    free_scale = fixed.any() or any(family.model.rasch for family in start.families)
+    population = _first_population(start, statistics, fixed) if free_scale else Population()
     if not fixed.any():
         existence.refuse_guttman(sample, start, statistics.counts)
     else:
@@ -137,18 +138,22 @@ def _most_points(sample: Sample, top: Ints) -> float:
     return float(form_sums(sample.rows, top).max())
 
 
-def _conditioned(job: Job, statistics: ItemStatistics) -> tuple[list[int], Blocks[Sample], Conditional]:
-    """The items that keep all their categories once extreme scores are set aside, and their likelihood."""
+def _conditioned(job: Job, statistics: ItemStatistics) -> tuple[list[int], Blocks[Sample], Blocks[Sample], Conditional]:
+    """The items that keep all their categories once extreme scores are set aside.
+
+    With them come their sample, the same with one person a score, and their likelihood.
+    """
     kept, part = list(range(len(job.items))), statistics
     longest = max(statistics.sample.map(_most_points, np.diff(statistics.offsets) - 1))
     limits.CONDITIONAL.check(longest, job.responses.source, "Use --method mml.")
     while len(kept) >= max(2, 0.6 * len(job.items)):
         start, fixed = start_curves(job.only(kept).items, part.counts, np.ones(len(kept)))
-        likelihood = Conditional(part.sample.derive(reduce_sample, start), part.counts, Slots.of(start, fixed))
+        people = one_per_score(part.sample, len(kept), len(job.sizes))
+        likelihood = Conditional(people.derive(reduce_sample, start), part.counts, Slots.of(start, fixed))
         extreme = existence.extreme_items(start, likelihood.observed) & ~fixed
         if not extreme.any():
             existence.refuse_separation(part.sample, start, fixed, [job.items[n].name for n in kept])
-            return kept, part.sample, likelihood
+            return kept, part.sample, people, likelihood
         kept = [number for number, out in zip(kept, extreme, strict=True) if not out]
         part = job.only(kept).statistics() if kept else part
     raise existence.no_finite_estimate(existence.GUTTMAN)
@@ -156,7 +161,7 @@ def _conditioned(job: Job, statistics: ItemStatistics) -> tuple[list[int], Block
 
 def conditional(job: Job, statistics: ItemStatistics, method: Method, se: bool) -> Estimates:
     """Conditional or pairwise estimates, and then the population by marginal ML with the items fixed."""
-    kept, sample, likelihood = _conditioned(job, statistics)
+    kept, sample, people, likelihood = _conditioned(job, statistics)
     if method == "pairwise":
         likelihood = pairwise_likelihood(sample, likelihood.slots)
     climb = likelihood.maximise()
@@ -178,8 +183,7 @@ def conditional(job: Job, statistics: ItemStatistics, method: Method, se: bool) 
         "Only people with zero or perfect scores use some score of {}, so conditioning gives no finite "
         "estimate. Marginal ML placed it among the other items, with little precision.",
     )
-    people = statistics.sample if placed else sample.derive(one_per_score, len(job.sizes))
-    fit = _climb(replace(job, items=items), statistics, people, False)
+    fit = _climb(replace(job, items=items), statistics, statistics.sample if placed else people, False)
     group_errors = np.full(fit.natural.shape, np.nan)
     if se and (placed or len(job.sizes) > 1):
         blocks, group_errors = marginal_covariances(fit)

@@ -62,7 +62,7 @@ GUTTMAN = (
 def _reversed(sample: Sample, offsets: Ints, passed: Floats, failed: Floats) -> bool:
     """Whether anyone passes a step that is no easier than one that they fail. The first few usually tell."""
     persons = np.flatnonzero((sample.weights > 0) & (np.diff(sample.rows.start) > 1))
-    for some in (persons[:50], persons)[: 2 * bool(len(persons))]:
+    for some in (persons[:20], persons)[: 2 * bool(len(persons))]:
         rows = take(sample.rows, some)
         cells = offsets[items_of(rows)] + rows.values
         if (

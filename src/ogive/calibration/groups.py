@@ -45,7 +45,7 @@ class Groups:
     def pooled(self, x: Floats) -> Population:
         """The population of all groups together."""
         mean, log_sd = self._tables(x)[0]
-        return Population(float(np.clip(mean, -100, 100)), float(np.exp(min(log_sd, 4.6))))
+        return Population(min(max(float(mean), -100.0), 100.0), float(np.exp(min(log_sd, 4.6))))
 
     def natural(self, x: Floats) -> Floats:
         """Groups by 2: the mean and log SD. Leading axes of `x` are kept."""
@@ -56,6 +56,10 @@ class Groups:
         centred = means - (means @ shares)[..., None]
         stretch = tables[..., :1, 1] - 0.5 * np.log((centred**2 + np.exp(2 * logs)) @ shares)[..., None]
         return np.stack([tables[..., :1, 0] + np.exp(stretch) * centred, logs + stretch], axis=-1)
+
+    def densities(self, x: Floats, nodes: Floats) -> tuple[Floats, Floats]:
+        """Their `densities`, without the derivatives if no parameter is free."""
+        return densities(self.natural(x), nodes) if len(x) else (Population().weights(nodes)[None], np.zeros(0))
 
     def jacobian(self, x: Floats) -> Floats:
         """Parameters by the flattened entries of `natural`."""

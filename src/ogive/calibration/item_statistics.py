@@ -8,7 +8,7 @@ import numpy as np
 from ogive.data.blocks import Blocks
 from ogive.data.responses import Sample
 from ogive.kernels.arrays import Floats, Ints, ratio
-from ogive.kernels.counting import crosstab, totals
+from ogive.kernels.counting import cell_moments, totals
 from ogive.kernels.rows import Rows
 
 
@@ -21,13 +21,7 @@ def rest_sums(rows: Rows, offsets: Ints, scores: Sample, score_offsets: Ints, ce
     lengths = np.diff(scores.rows.start)
     v = ratio(1.0, lengths - 1.0, 0.0)
     u, w = totals(scores.rows, score_offsets, centred) * v, scores.weights * (lengths > 1)
-    wu, bins = w * u, np.zeros(len(w), np.int64)
-    first = crosstab(rows, offsets, bins, 1, np.column_stack([w, wu, wu * u, w * v]))[0]
-    if len(v) and v.min() < v.max():
-        second = crosstab(rows, offsets, bins, 1, np.column_stack([wu * v, w * v * v, w, w]))[0, :, :2]
-    else:
-        second = first[:, [1, 3]] * v.max(initial=0.0)
-    return np.hstack([first, second])
+    return cell_moments(rows, offsets, w, u, v)
 
 
 def rest_moments(sums: Floats, own: Floats) -> tuple[Floats, Floats, Floats]:
@@ -36,25 +30,7 @@ def rest_moments(sums: Floats, own: Floats) -> tuple[Floats, Floats, Floats]:
     return w, u - own * v, uu - 2 * own * uv + own**2 * vv
 
 
-def _binary_sums(sample: Sample, offsets: Ints, centred: Floats) -> Floats:
-    """`rest_sums` where everyone has the same 0/1 items, as matrix products in slabs that fit the cache."""
-    items, out = sample.rows.form_items, np.zeros((offsets[-1], 6))
-    table, v = sample.rows.values.reshape(-1, len(items)), 1 / (len(items) - 1)
-    wrong, right = offsets[items], offsets[items] + 1
-    for first in range(0, len(table), step := max(50_000 // len(items), 1)):
-        x, w = table[first : first + step].astype(np.float64), sample.weights[first : first + step]
-        u = (x @ (centred[right] - centred[wrong]) + centred[wrong].sum()) * v
-        columns = np.array([w, w * u, w * u * u])
-        products = (columns @ x).T
-        out[right, :3] += products
-        out[wrong, :3] += columns.sum(axis=1) - products
-    out[:, 3:] = out[:, [0, 1, 0]] * (v, v, v * v)
-    return out
-
-
 def _sums(sample: Sample, offsets: Ints, centred: Floats) -> Floats:
-    if len(sample.rows.form_start) == 2 and len(sample.rows.form_items) > 1 and np.diff(offsets).max() == 2:
-        return _binary_sums(sample, offsets, centred)
     return rest_sums(sample.rows, offsets, sample, offsets, centred)
 
 

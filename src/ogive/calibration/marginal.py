@@ -1,5 +1,6 @@
 """Marginal maximum likelihood, for any mix of item models."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, cast
@@ -7,15 +8,16 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ogive import progress
-from ogive.calibration.curvature import Curvature
-from ogive.calibration.groups import FENCE, Groups, densities
-from ogive.calibration.slots import Slots
+from ogive.calibration.curvature import Booklets, Curvature
+from ogive.calibration.groups import FENCE, Groups
+from ogive.calibration.slots import WHOLE_MATRIX, Slots
 from ogive.data.blocks import Blocks
 from ogive.data.responses import Sample
 from ogive.items.curves import Curves
 from ogive.items.quadrature import Population, node_spacing, nodes_between, sharpness
 from ogive.kernels.arrays import Flags, Floats, Ints, spans, starts_of
-from ogive.kernels.maximise import Climb, Point
+from ogive.kernels.counting import category_totals
+from ogive.kernels.maximise import FAR, Climb, Point
 from ogive.kernels.packing import Packed, pack
 from ogive.kernels.posterior import COUNTS, e_step
 from ogive.kernels.recoding import distinct
@@ -26,6 +28,7 @@ TOLERANCE = 1e-9
 MOST_STEPS = 1000
 RUNAWAY_SLOPE = 12.0
 RUNAWAY_SD = 15.0
+MOST_BOOKLETS = 48
 
 
 class _Ready(NamedTuple):
@@ -34,6 +37,7 @@ class _Ready(NamedTuple):
     weights: Floats
     lengths: Ints
     items: Ints
+    booklets: dict[bytes, float]
 
 
 class Expected(NamedTuple):
@@ -60,7 +64,12 @@ def _ready(sample: Sample, offsets: Ints, n_groups: int) -> _Ready:
     lengths = np.diff(rows.form_start)
     longest = np.argsort(-lengths, kind="stable")[:32]
     items = rows.form_items[spans(rows.form_start[longest], lengths[longest])]
-    return _Ready(pack(rows, offsets), groups, weights, lengths[longest], items)
+    takers = np.bincount(rows.form, weights, len(lengths)) * ((lengths > 1) & (lengths < 0.7 * (len(offsets) - 1)))
+    common = np.flatnonzero(takers > weights.sum() / (4 * MOST_BOOKLETS))
+    booklets = {rows.form_items[rows.form_start[f] : rows.form_start[f + 1]].tobytes(): takers[f] for f in common}
+    # Alike persons read the same rows of the tables, so it pays to take them together.
+    order = np.argsort((rows.form * 256 + category_totals(rows)).astype(np.uint16), kind="stable")
+    return _Ready(pack(rows, offsets, order), groups[order], weights[order], lengths[longest], items, booklets)
 
 
 def _expect(block: _Ready, probability: Floats, prior: Floats, nodes: Floats) -> Expected:
@@ -70,6 +79,10 @@ def _expect(block: _Ready, probability: Floats, prior: Floats, nodes: Floats) ->
 
 def _longest_forms(block: _Ready) -> tuple[Ints, Ints]:
     return block.lengths, block.items
+
+
+def _common_forms(block: _Ready) -> Counter[bytes]:
+    return Counter(block.booklets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +103,15 @@ class Likelihood:
         lengths, items = self._blocks.join(_longest_forms)
         return starts_of(lengths[lengths > 0])[:-1], items
 
+    @cached_property
+    def _booklets(self) -> Booklets:
+        few = 0 < self.slots.size <= WHOLE_MATRIX
+        common = self._blocks.sum(_common_forms).most_common(MOST_BOOKLETS) if few else []
+        takers = np.zeros((len(common), self.slots.curves.n_items))
+        for row, (items, size) in zip(takers, common, strict=True):
+            row[np.frombuffer(items, np.int32)] = size
+        return Booklets(takers, takers.max(axis=1))
+
     def nodes(self, x: Floats, current: Floats | None = None) -> Floats:
         """Nodes fine and wide enough at x: the `current` ones, if they still are."""
         tail = x[self.slots.size :]
@@ -109,37 +131,34 @@ class Likelihood:
 
     def expect(self, x: Floats, nodes: Floats) -> Expected:
         """The E-step."""
-        prior = densities(self.groups.natural(x[self.slots.size :]), nodes)[0]
+        prior = self.groups.densities(x[self.slots.size :], nodes)[0]
         return self._blocks.sum(_expect, self.slots.at(x).probabilities(nodes), prior, nodes)
 
-    def precisions(self, curves: Curves) -> list[tuple[Floats, Floats]]:
-        """For each family, the parameters' distances from their prior means, and the priors' precisions."""
-        out = []
-        for family in curves.families:
-            mean, precision = family.model.prior(family.n_categories)
-            out.append((family.params - mean, self.priors[family.index, None] * precision))
-        return out
+    @cached_property
+    def normal_priors(self) -> list[tuple[Floats, Floats]]:
+        """For each family, the priors' means, and each item's precisions."""
+        found = ((family, *family.model.prior(family.n_categories)) for family in self.slots.curves.families)
+        return [(mean, self.priors[family.index, None] * precision) for family, mean, precision in found]
 
     def evaluate(self, x: Floats, nodes: Floats) -> Point:
         """The log-likelihood with any priors, and its gradient."""
         slots, curves, tail = self.slots, self.slots.at(x), x[self.slots.size :]
-        probability, (prior, group_scores) = curves.probabilities(nodes), densities(self.groups.natural(tail), nodes)
+        probability, (prior, group_scores) = curves.probabilities(nodes), self.groups.densities(tail, nodes)
         found = self._blocks.sum(_expect, probability, prior, nodes)
-        value, gradients, scores, priors = found.loglik, [], [], self.precisions(curves)
-        for family, (distance, precision) in zip(curves.families, priors, strict=True):
+        value, gradients, scores, priors = found.loglik, [], [], self.normal_priors
+        for family, (mean, precision) in zip(curves.families, priors, strict=True):
+            distance = family.params - mean
             scores.append(family.model.gradients(family.params, nodes).reshape(*distance.shape, -1))
-            counts = found.counts[curves.cells(family)].reshape(len(distance), -1, 1)
+            counts = curves.of_family(found.counts, family).reshape(len(distance), -1, 1)
             gradients.append((scores[-1] @ counts)[:, :, 0] - precision * distance)
-            value -= 0.5 * float((precision * distance**2).sum())
+            value -= 0.5 * float(np.vdot(precision * distance, distance))
         gradient = slots.gather(gradients)
         if len(tail):
             natural, excess = (group_scores @ found.mass[:, :, None]).reshape(-1), self.groups.excess(tail)
             gradient = np.concatenate([gradient, self.groups.jacobian(tail) @ natural - FENCE * excess])
             value -= 0.5 * FENCE * float(excess @ excess)
-        expected = np.repeat(curves.by_item(found.counts), curves.top + 1, axis=0) * probability
-        curvature = Curvature(
-            slots, self.groups, curves, tail, nodes, expected, scores, [p for _, p in priors], gradient
-        )
+        at = curves, tail, nodes, found.counts, probability, prior, scores, [p for _, p in priors], gradient
+        curvature = Curvature(slots, self.groups, self._booklets, *at)
         return Point(x, value, gradient, curvature, found.loglik)
 
 
@@ -184,16 +203,16 @@ def fit_marginal(
     anchored = bool(fixed.any())
     groups = Groups(sizes, anchored, anchored or any(family.model.rasch for family in start.families))
     likelihood = Likelihood(sample, slots, groups, priors & ~fixed)
-    x = first = np.concatenate([slots.vector(slots.curves), groups.start(population)])
+    x = first = checked = np.concatenate([slots.vector(slots.curves), groups.start(population)])
     nodes, held, recent = likelihood.nodes(x), np.zeros(start.n_items, bool), list[Point]()
 
     def evaluate(at: Floats) -> Point:
         with np.errstate(all="ignore"):
             point = likelihood.evaluate(at, nodes)
         # Near the top the curvature hardly changes, and on a small job it costs as much as the E-step.
-        if not recent or np.abs(recent[0].x - at).max(initial=0) > 0.1:
+        if not recent or np.abs(recent[0].x - at).max(initial=0) > FAR:
             recent[:] = [point]
-        return replace(point, solve=recent[0].solve)
+        return point._replace(solve=recent[0].solve)
 
     climb = Climb(evaluate(x))
     while climb.steps < MOST_STEPS:
@@ -201,7 +220,7 @@ def fit_marginal(
         climb.run(evaluate, TOLERANCE * float(np.clip(sizes.sum(), 1e3, 1e7)), min(max(before, 3), 8))
         progress.report(f"Calibrating: step {climb.steps}, log-likelihood {climb.point.plain:,.2f}")
         x = climb.point.x.copy()
-        sd = groups.pooled(x[slots.size :]).sd
+        sd, moved = groups.pooled(x[slots.size :]).sd, np.abs(x - checked).max(initial=0) > 0.01
         runaway = (np.abs(slots.at(x).discriminations) * sd > RUNAWAY_SLOPE) & ~fixed & ~likelihood.priors
         if sd > RUNAWAY_SD:
             break
@@ -211,9 +230,9 @@ def fit_marginal(
             likelihood = replace(likelihood, priors=likelihood.priors | runaway)
             for family, place in zip(start.families, slots.places, strict=True):
                 x[place[runaway[family.index]]] = first[place[runaway[family.index]]]
-            nodes = likelihood.nodes(x)
+            nodes = likelihood.nodes(checked := x)
             climb = Climb(evaluate(x), climb.steps + 1)
-        elif (better := likelihood.nodes(x, nodes)) is not nodes:
+        elif moved and (better := likelihood.nodes(checked := x, nodes)) is not nodes:
             nodes = better
             climb.point, climb.converged, climb.steps = evaluate(x), False, max(climb.steps, before + 1)
         elif climb.converged or climb.stuck:

@@ -97,7 +97,7 @@ def marginal_covariances(fit: MarginalFit, stride: int = 1) -> tuple[list[Floats
     blocks = [
         _complete(family, found.counts[curves.cells(family)], nodes)
         + precision[:, :, None] * np.eye(precision.shape[1])
-        for family, (_, precision) in zip(curves.families, likelihood.precisions(curves), strict=True)
+        for family, (_, precision) in zip(curves.families, likelihood.normal_priors, strict=True)
     ]
     if not whole:
         left = [

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ogive.items.curves import Curves
+from ogive.items.curves import Curves, Family
 from ogive.kernels.arrays import Flags, Floats, Ints, starts_of
 
 WHOLE_MATRIX = 2500
@@ -55,15 +55,23 @@ class Slots:
 
     def at(self, x: Floats) -> Curves:
         """The curves with these free parameters."""
-        padded = np.append(x[: self.size], 0.0)
+        if not self.size:
+            return self.curves
         pairs = zip(self.curves.families, self.places, strict=True)
-        moved = (replace(family, params=np.where(place < 0, family.params, padded[place])) for family, place in pairs)
+        moved = (Family(f.model, f.n_categories, f.index, np.where(at < 0, f.params, x[at])) for f, at in pairs)
         return Curves(tuple(moved), self.curves.offsets)
 
     def gather(self, parts: Sequence[Floats]) -> Floats:
         """The gradient in the free parameters, from the gradients of each item."""
         values = np.concatenate([part.reshape(-1) for part in parts])
         return np.bincount(self.flat + 1, values, self.size + 1)[1:].astype(np.float64)
+
+    def gather_columns(self, parts: Sequence[Floats], count: int) -> Floats:
+        """As `gather`, for so many gradients side by side."""
+        values = np.concatenate([part.reshape(-1) for part in parts])
+        places = (self.flat[:, None] + 1) * count + np.arange(count)
+        sums = np.bincount(places.reshape(-1), values, (self.size + 1) * count)
+        return sums[count:].reshape(-1, count).astype(np.float64)
 
     def inverses(self, blocks: Sequence[Floats], ridge: Floats) -> list[tuple[Ints, Floats]]:
         """The inverse of a block diagonal information matrix, as runs of places with their blocks."""
@@ -72,8 +80,7 @@ class Slots:
             own = place.shape[1] - family.model.n_shared(family.n_categories)
             shared = (place[:1, own:], block[:, own:, own:].sum(axis=0, keepdims=True))
             for index, part in ((place[:, :own], block[:, :own, :own]), shared):
-                free = (index >= 0).all(axis=1)
-                if index.size and free.any():
+                if index.size and (free := index[:, 0] >= 0).any():
                     lifted = part[free] + (ridge[index[free]] + 1e-10)[:, :, None] * np.eye(index.shape[1])
                     out.append((index[free], np.linalg.inv(lifted)))
         return out

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import reduce
-from itertools import count
+from itertools import accumulate, count, pairwise
 from operator import call, itemgetter
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -14,12 +14,12 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from ogive.data.workers import results_of
-from ogive.kernels.arrays import starts_of
 from ogive.kernels.threads import in_threads
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+BLOCK_CELLS = 2_000_000
 MEMORY_ANSWERS = 70_000_000
 """Blocks past this many answers wait in a private temporary folder."""
 
@@ -37,6 +37,23 @@ class PerPerson:
     """An argument with a row for every person, of which each block gets its own rows."""
 
     values: Any
+
+
+def block_bounds(n_rows: int, n_cells: int) -> list[tuple[int, int]]:
+    """Row ranges of equal size: an even number, to share between threads, unless the job is small."""
+    count = 1 if n_cells < BLOCK_CELLS // 10 else 2 * -(-n_cells // (2 * BLOCK_CELLS))
+    return list(pairwise(sorted({n_rows * part // count for part in range(count + 1)})))
+
+
+def block_runs(filled: Sequence[int]) -> list[tuple[int, int]]:
+    """Runs of blocks, which hold so many answers each, that would merge into blocks of a good size."""
+    if len(filled) == 1:
+        return [(0, 1)]
+    total = max(sum(filled), 1)
+    count = len(block_bounds(total, total))
+    middles = np.cumsum(filled) - np.array(filled) / 2
+    edges = np.flatnonzero(np.diff(np.minimum(middles * count // total, count - 1), prepend=-1)).tolist()
+    return list(zip(edges, [*edges[1:], len(filled)], strict=True))
 
 
 class _Shelf:
@@ -63,7 +80,7 @@ class _Shelf:
             return pickle.load(file)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Job:
     """A function with its further arguments, as one thing that Dask does not look inside."""
 
@@ -100,7 +117,7 @@ class Blocks(Generic[T]):
         return sum(size.answers for size in self.sizes)
 
     def _jobs(self, function: Callable[..., Any], arguments: Sequence[Any]) -> list[tuple[_Job, Any]]:
-        edges = starts_of([size.persons for size in self.sizes]).tolist()
+        edges = list(accumulate((size.persons for size in self.sizes), initial=0))
         return [
             (_Job(function, [a.values[low:high] if isinstance(a, PerPerson) else a for a in arguments], self._lens), h)
             for low, high, h in zip(edges, edges[1:], self._handles, strict=False)

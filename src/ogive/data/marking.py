@@ -1,6 +1,6 @@
 """Marking: sheets and rules in, blocks of scores out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,9 +12,9 @@ from ogive.data.responses import Block
 from ogive.data.rules import ANSWER, EMPTY, MISSING, OMITTED, Rules
 from ogive.data.sheets import MOST_LABELS, Sheet
 from ogive.data.survey import numbers_of
-from ogive.kernels.arrays import Bytes, Flags, Ints, renumber, starts_of
+from ogive.kernels.arrays import Bytes, Flags, Ints, renumber
 from ogive.kernels.counting import totals, trailing
-from ogive.kernels.recoding import recode
+from ogive.kernels.recoding import joined, recode, tidied
 from ogive.kernels.rows import DROP, Rows
 
 
@@ -42,10 +42,13 @@ class Marker:
         marked = [self._mark(sheet) for sheet in sheets]
         persons = pl.concat(part.persons for part in marked)
         weights = persons["weight"].to_numpy() * self.weight_scale if "weight" in persons else np.ones(persons.height)
-        scores, reached, answers = (self._joined([part[n] for part in marked]) for n in (1, 2, 3))  # type: ignore[misc]
-        assert scores is not None
+        n_items = len(self.rules.items)
+        scores = joined([part.scores for part in marked], n_items)
+        reached = joined([part.reached for part in marked if part.reached], n_items) if self.not_reached else None
+        answers = joined([part.answers for part in marked if part.answers], n_items) if self.options else None
         groups, forms = numbers_of(persons, "group", self.groups), numbers_of(persons, "form", self.forms)
-        kept = persons.select("id", "row", "omitted", "not_reached")
+        extra = [role for role in ("group", "form", "weight") if role in persons]
+        kept = persons.drop(extra) if extra else persons
         return Block(kept, scores, weights, groups, forms, reached, answers), Size(persons.height, len(scores.values))
 
     def _mark(self, sheet: Sheet) -> _Marked:
@@ -90,32 +93,12 @@ class Marker:
             option = {label: number for number, label in enumerate(self.options)}
             numbers = np.array([option.get(label, MOST_LABELS) for label in sheet.labels], np.uint8)
             answers = marked(rows, np.where(skipped, 0, numbers).astype(np.uint8))
-        persons = sheet.persons.with_columns(omitted=omitted - unreached, not_reached=unreached)
+        persons = sheet.persons.hstack([pl.Series("omitted", omitted - unreached), pl.Series("not_reached", unreached)])
         return _Marked(persons, scores, reached, answers)
-
-    def _joined(self, parts: Sequence[Rows | None]) -> Rows | None:
-        pieces = [part for part in parts if part is not None]
-        if len(pieces) < 2:
-            return parts[0]
-        before = starts_of([len(piece.form_start) - 1 for piece in pieces])
-        whole = Rows(
-            starts_of(np.concatenate([np.diff(piece.start) for piece in pieces])),
-            np.concatenate([piece.values for piece in pieces]),
-            np.concatenate([piece.form + int(n) for piece, n in zip(pieces, before, strict=False)]),
-            starts_of(np.concatenate([np.diff(piece.form_start) for piece in pieces])),
-            np.concatenate([piece.form_items for piece in pieces]),
-        )
-        return _tidy(whole, len(self.rules.items))
-
-
-def _tidy(rows: Rows, n_items: int) -> Rows:
-    """The same rows without any DROP values, and with each form stored once."""
-    offsets, first = np.zeros(n_items + 1, np.int64), np.zeros(len(rows.form), np.int64)
-    return recode(rows, offsets, np.arange(256, dtype=np.uint8)[None], first, np.arange(n_items, dtype=np.int32))
 
 
 def _cut_short(rows: Rows, end: Ints, n_items: int) -> Rows:
     """The rows without each person's values from position `end` on."""
     limit = np.repeat(rows.start[:-1] + end, np.diff(rows.start))
     values = np.where(np.arange(len(limit)) < limit, rows.values, DROP).astype(np.uint8)
-    return _tidy(rows._replace(values=values), n_items)
+    return tidied(rows._replace(values=values), n_items)

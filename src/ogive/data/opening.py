@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from ogive import limits
+from ogive.data.blocks import block_bounds
 from ogive.data.columns import UNLISTED, Columns, Layout, classify, match_names
 from ogive.data.formats import ROW
 from ogive.data.item_tables import keys_of
 from ogive.data.options import Reading, several
 from ogive.data.sheets import Cutter, Sheet, array_sheet, is_key, long_sheets
-from ogive.data.tables import Table, block_bounds
+from ogive.data.tables import Table
 from ogive.data.text import as_text
 from ogive.items.item import Item
 from ogive.kernels.threads import in_threads
@@ -61,7 +62,8 @@ def sheets_of_array(source: Any, reading: Reading, listed: Sequence[Item] | None
 
 def _by_position(listed: Sequence[Item] | None, count: int, source: str) -> Sequence[Item]:
     if listed is None:
-        return [Item(f"item{number + 1}") for number in range(count)]
+        plain = Item("")
+        return [plain.but(name=f"item{number + 1}") for number in range(count)]
     if len(listed) != count:
         raise InputError(
             f"{source} has {counted(count, 'answer')} for each person and no item names, but there are "

@@ -12,7 +12,7 @@ import polars as pl
 
 from ogive import progress
 from ogive.data import blanks
-from ogive.data.blocks import Blocks, RemoteBlocks, Size
+from ogive.data.blocks import Blocks, RemoteBlocks, Size, block_runs
 from ogive.data.columns import ID, IGNORED, NOT_ITEM, UNLISTED
 from ogive.data.formats import ROW, from_frame
 from ogive.data.item_tables import read_items
@@ -23,7 +23,7 @@ from ogive.data.responses import BlankCounts, Block, Responses, block_counts
 from ogive.data.rules import Rules, make_rules
 from ogive.data.sheets import MOST_LABELS, Sheet, with_details
 from ogive.data.survey import Survey, survey
-from ogive.data.tables import Source, block_bounds, files_of, is_path, open_table
+from ogive.data.tables import Source, files_of, is_path, open_table
 from ogive.data.text import OTHER, as_text, heading_of
 from ogive.data.workers import client_of
 from ogive.items.bank import ItemBank, Policy
@@ -172,7 +172,7 @@ def _marked(found: Survey, rules: Rules, reading: Reading, bank: ItemBank | None
     options = (*found.labels[:MOST_LABELS], *([OTHER] * (len(found.labels) > MOST_LABELS))) if keyed else ()
     scale = total / squares if weight_kind == "sampling" else 1.0
     marker = Marker(rules, found.groups, found.forms, on_form, options, reading.not_reached, scale)
-    blocks = found.sheets.merge(_runs(found.filled), marker.block)
+    blocks = found.sheets.merge(block_runs(found.filled), marker.block)
     omitted, not_reached, absent = blocks.sum(_skipped)
     cells = blocks.n_persons * len(names)
     empty = blanks.count_empty(found, rules, on_form, absent)
@@ -197,15 +197,6 @@ def _cell_counts(found: Survey, rules: Rules, blocks: Blocks[Block]) -> Floats:
     offsets, kept = offsets_of(rules.items), rules.occurs & (rules.categories != DROP)
     counts = np.bincount((offsets[:-1, None] + rules.categories)[kept], found.counts[kept], offsets[-1])
     return counts.astype(np.float64) if counts.sum() == blocks.n_answers else blocks.sum(block_counts, offsets)
-
-
-def _runs(filled: Sequence[int]) -> list[tuple[int, int]]:
-    """Runs of sheets that make blocks of a good size, since sparse sheets hold few answers."""
-    total = max(sum(filled), 1)
-    count = len(block_bounds(total, total))
-    middles = np.cumsum(filled) - np.array(filled) / 2
-    edges = np.flatnonzero(np.diff(np.minimum(middles * count // total, count - 1), prepend=-1)).tolist()
-    return list(zip(edges, [*edges[1:], len(filled)], strict=True))
 
 
 def _skipped(block: Block) -> tuple[int, int, int]:

@@ -153,6 +153,8 @@ class Responses:
 
     def selection(self, items: Sequence[Item], calibrating: bool = False) -> Selection:
         """Picks the responses to some items, matched by name, in the categories of their own codes."""
+        if [(item.name, item.codes) for item in items] == [(item.name, item.codes) for item in self.items]:
+            return Selection(calibrating, None)
         place = {item.name: number for number, item in enumerate(items)}
         item_map = np.array([place.get(item.name, 0) for item in self.items], np.int32)
         table = np.full(self.offsets[-1], DROP, np.uint8)
@@ -164,8 +166,7 @@ class Responses:
                     table[cell] = wanted.index(code)
                 elif self.counts[cell]:
                     raise self.unknown_code(number, category, wanted)
-        same = [(item.name, item.codes) for item in items] == [(item.name, item.codes) for item in self.items]
-        return Selection(calibrating, None if same else (self.offsets, table[None], item_map))
+        return Selection(calibrating, (self.offsets, table[None], item_map))
 
     def unknown_code(self, item: int, category: int, known: Sequence[float]) -> InputError:
         """The refusal of a score that a bank does not know."""

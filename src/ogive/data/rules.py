@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -52,7 +53,7 @@ def make_rules(
     keyed = np.array([bool(item.keys) for item in items])
     blank = reading.blank or ("wrong" if keyed.any() else "missing")
     wrong = (found.counts * ((kinds == OMITTED) | ((kinds == EMPTY) & (blank == "wrong")))).any(axis=1)
-    answers = [[found.labels[n] for n in np.flatnonzero(row)] for row in given]
+    answers = [list(compress(found.labels, row)) for row in given.tolist()]
     scores = {n: _scores(found, n, item, answers[n]) for n, item in enumerate(items) if not item.keys}
     notices = []
     if keyed.any():

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from ogive import limits
-from ogive.data.blocks import Size
+from ogive.data.blocks import Size, block_bounds
 from ogive.data.columns import Columns, Layout, match_names
 from ogive.data.formats import ROW
-from ogive.data.tables import Part, Table, block_bounds
+from ogive.data.tables import Part, Table
 from ogive.data.text import BLANK, OTHER, SUMMARY_ROW, as_text, label_of
 from ogive.kernels.arrays import Bytes, Ints, starts_of
 from ogive.kernels.recoding import small_codes
@@ -113,8 +113,8 @@ def array_sheet(values: np.ndarray, bounds: tuple[int, int], precious: frozenset
     else:
         text = pl.Series([None if cell is None else str(cell) for cell in piece.flat], dtype=pl.String)
         codes, labels = encode_text(text.to_frame(), precious)
-    numbers = np.arange(bounds[0] + 1, bounds[1] + 1, dtype=np.uint32)
-    return Sheet(pl.DataFrame({"id": numbers, "row": numbers}), dense_rows(codes.reshape(piece.shape)), labels)
+    numbers = pl.Series("id", np.arange(bounds[0] + 1, bounds[1] + 1, dtype=np.uint32))
+    return Sheet(numbers.to_frame().hstack([numbers.alias("row")]), dense_rows(codes.reshape(piece.shape)), labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -260,8 +260,9 @@ def with_details(details: pl.DataFrame | None, source: str, sheet: Sheet, first:
     `details` holds those from outside the table: by id if it has that column, else by position.
     """
     persons = sheet.persons
-    if persons["id"].dtype != pl.String:
-        persons = persons.with_columns(id=pl.int_range(first + 1, first + 1 + persons.height, dtype=pl.UInt32))
+    if persons["id"].dtype != pl.String and (persons["id"][0], persons["id"][-1]) != (first + 1, first + len(persons)):
+        numbers = pl.Series("id", np.arange(first + 1, first + 1 + persons.height, dtype=np.uint32))
+        persons = persons.clone().replace_column(0, numbers)
     if details is not None and "id" in details:
         matched = persons.select(pl.col("id").cast(pl.String)).join(details, "id", maintain_order="left")
         if matched.height < persons.height:

@@ -12,7 +12,7 @@ from ogive.data.blocks import Blocks
 from ogive.data.sheets import Sheet
 from ogive.data.text import EMPTY_MARKS, number_of, refuse_near_twins
 from ogive.kernels.arrays import Floats, Ints
-from ogive.kernels.counting import cell_counts, crosstab, trailing
+from ogive.kernels.counting import crosstab, trailing, value_counts
 from ogive.notices import InputError
 
 
@@ -99,19 +99,9 @@ def numbers_of(persons: pl.DataFrame, role: str, names: Sequence[str]) -> Ints:
     return places.to_numpy(writable=True)
 
 
-def _label_counts(sheet: Sheet, offsets: Ints) -> Floats:
-    rows, n = sheet.rows, sheet.persons.height
-    if len(rows.form_start) > 2 or len(rows.form_items) < len(offsets) - 1 or len(sheet.labels) > 8 or n < 2000:
-        return cell_counts(rows, offsets, np.ones(n))
-    # With few labels, comparing and adding bytes is five times faster than a look-up for each cell.
-    table = np.pad(rows.values.reshape(n, -1), ((0, -n % 4080), (0, 0)), constant_values=255).reshape(255, -1)
-    parts = ((table == code).view(np.uint8).sum(axis=0, dtype=np.uint8) for code in range(len(sheet.labels)))
-    return np.array([part.reshape(-1, len(offsets) - 1).sum(axis=0) for part in parts], np.float64).T.reshape(-1)
-
-
 def _look(sheet: Sheet, n_items: int, missing: Sequence[str]) -> _Look:
     persons, offsets, ones = sheet.persons, sheet.offsets(n_items), np.ones(sheet.persons.height)
-    counts = _label_counts(sheet, offsets)
+    counts = value_counts(sheet.rows, n_items, len(sheet.labels)).reshape(-1)
     real = np.array([label not in EMPTY_MARKS and label not in missing for label in sheet.labels])
     answered = {}
     if "form" in persons:
@@ -119,7 +109,7 @@ def _look(sheet: Sheet, n_items: int, missing: Sequence[str]) -> _Look:
         limits.FORMS.check(len(forms), "--form", "Is it the right column?")
         present = trailing(sheet.rows, offsets, np.tile(real, n_items))
         table = crosstab(
-            sheet.rows, offsets, numbers_of(persons, "form", forms), len(forms), np.where(present[:, None], 1.0, 0.0)
+            sheet.rows, offsets, numbers_of(persons, "form", forms), len(forms), np.where(present, 1.0, 0.0)
         )
         table = table.reshape(len(forms), n_items, -1)
         answered = dict(

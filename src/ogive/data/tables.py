@@ -6,15 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from ogive import limits
-from ogive.data import formats
+from ogive.data import blocks, formats
+from ogive.data.blocks import block_bounds
 from ogive.data.formats import ROW
 from ogive.data.text import as_text, heading_of
 from ogive.notices import InputError, listing
@@ -25,7 +24,6 @@ Source = Any
 Part = Callable[[Collection[str]], Iterator[pl.DataFrame]]
 """Gives a part's frames. The columns that it is given may come as small numbers in place of their text."""
 
-BLOCK_CELLS = 2_000_000
 PART_SUFFIXES = (".csv", ".tsv", ".parquet")
 
 
@@ -141,10 +139,10 @@ def _open_file(path: Path, sheet: str | None, ragged: bool) -> Table:
             return replace(_in_memory(str(path), frame), user_missing=codes)
         if suffix in (".parquet", ".pq"):
             columns = _checked(str(path), list(pl.read_parquet_schema(path)))
-            return Table(str(path), columns, (lambda _: formats.parquet_frames(path, columns, BLOCK_CELLS),))
+            return Table(str(path), columns, (lambda _: formats.parquet_frames(path, columns, blocks.BLOCK_CELLS),))
         text = formats.Delimited.sniff(path)
         columns = _checked(str(path), [name for name in text.header if name])
-        return Table(str(path), columns, (partial(text.frames, ragged, 2 * BLOCK_CELLS),))
+        return Table(str(path), columns, (partial(text.frames, ragged, 2 * blocks.BLOCK_CELLS),))
 
 
 def _in_memory(name: str, frame: pl.DataFrame) -> Table:
@@ -165,10 +163,3 @@ def _checked(name: str, header: Sequence[str]) -> tuple[str, ...]:
             "column a name of its own."
         )
     return columns
-
-
-def block_bounds(n_rows: int, n_cells: int) -> list[tuple[int, int]]:
-    """Row ranges of equal size: an even number, to share between threads, unless the job is small."""
-    count = 1 if n_cells < BLOCK_CELLS // 10 else 2 * -(-n_cells // (2 * BLOCK_CELLS))
-    edges = np.unique(np.linspace(0, n_rows, count + 1).astype(int)).tolist()
-    return list(pairwise(edges))

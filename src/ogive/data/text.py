@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from unicodedata import normalize
 
 import polars as pl
@@ -31,6 +32,7 @@ def refuse_near_twins(where: str, what: str, names: Iterable[str]) -> None:
             raise InputError(f"{where}: the {what} {other!r} and {name!r} differ only in case or typing. Match them.")
 
 
+@lru_cache(1024)
 def number_of(text: str) -> float | None:
     """The number in a cell, with a decimal point or comma; TRUE and FALSE are 1 and 0."""
     plain = text.strip().upper().replace("\N{MINUS SIGN}", "-")

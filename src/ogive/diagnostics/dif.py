@@ -52,7 +52,7 @@ def _equated(rows: Rows, raw: Floats, matching: Matching) -> Ints:
 def _group_tables(block: tuple[Sample, Ints], offsets: Ints, group: int, n_strata: int) -> Floats:
     sample, strata = block
     bins = np.where(sample.groups == group, np.minimum(strata, n_strata - 1), -1)
-    return crosstab(sample.rows, offsets, bins, n_strata, sample.weights[:, None].copy())[:, :, 0]
+    return crosstab(sample.rows, offsets, bins, n_strata, sample.weights)
 
 
 def _stratified(sample: Sample, matching: Matching) -> tuple[Sample, Ints]:

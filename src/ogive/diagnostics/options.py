@@ -20,7 +20,7 @@ BANDS = ("lowest", "low", "middle", "high", "highest")
 
 def _by_band(block: Block, offsets: Ints, band: Ints) -> Floats:
     assert block.answers is not None
-    return crosstab(block.answers, offsets, band, len(BANDS), block.weights[:, None].copy())[:, :, 0]
+    return crosstab(block.answers, offsets, band, len(BANDS), block.weights)
 
 
 def option_table(responses: Responses, fit: Fit, theta: Floats) -> pl.DataFrame:

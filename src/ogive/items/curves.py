@@ -67,26 +67,39 @@ class Curves:
     @cached_property
     def top(self) -> Ints:
         """Each item's highest category."""
-        return np.diff(self.offsets) - 1
+        return self.offsets[1:] - self.offsets[:-1] - 1
 
     @cached_property
     def categories(self) -> Ints:
         """Each cell's category."""
         return np.arange(self.offsets[-1]) - np.repeat(self.offsets[:-1], self.top + 1)
 
+    @cached_property
+    def _in_order(self) -> bool:
+        """Whether one family holds the items in their order, so that its tables need no rearranging."""
+        return len(self.families) == 1 and self.families[0].index.tolist() == list(range(self.n_items))
+
     def cells(self, family: Family) -> Ints:
         """A family's cell numbers, items by categories."""
-        cells: Ints = self.offsets[family.index, None] + np.arange(family.n_categories)
+        cells: Ints = self.offsets[family.index][:, None] + np.arange(family.n_categories)
         return cells
+
+    def of_family(self, by_cell: Floats, family: Family) -> Floats:
+        """A family's rows of a table, item by item."""
+        return by_cell if self._in_order else by_cell[self.cells(family).reshape(-1)]
 
     def by_item(self, by_cell: Floats) -> Floats:
         """Sum the rows of each item's cells."""
+        if self._in_order:
+            return np.asarray(by_cell.reshape(self.n_items, -1, *by_cell.shape[1:]).sum(axis=1), np.float64)
         out = np.empty((self.n_items, *by_cell.shape[1:]))
         for family in self.families:
             out[family.index] = by_cell[self.cells(family)].sum(axis=1)
         return out
 
     def _table(self, theta: Floats, compute: Callable[[Family], Floats]) -> Floats:
+        if self._in_order:
+            return compute(self.families[0]).reshape(self.offsets[-1], len(theta))
         out = np.empty((self.offsets[-1], len(theta)))
         for family in self.families:
             out[self.cells(family)] = compute(family)

@@ -41,7 +41,7 @@ class Item:
     def but(self, **changes: Any) -> "Item":
         """As `dataclasses.replace`, which on thousands of items would take longer than calibrating them."""
         other = object.__new__(Item)
-        vars(other).update(vars(self), **changes)
+        object.__setattr__(other, "__dict__", self.__dict__ | changes)
         return other
 
     def fault(self) -> str:

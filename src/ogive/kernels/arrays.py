@@ -1,5 +1,6 @@
 """Array types, and the small array routines that several layers share."""
 
+import ctypes
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,15 @@ Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 
 
+def address(array: Any) -> int:
+    """As `array.ctypes.data` for a writable array in one piece, in a third of the time."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(array)) if array.size else 0
+
+
 def starts_of(lengths: Ints | list[int]) -> Ints:
     """Where each of some consecutive runs starts, and where the last one ends."""
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
+    np.add.accumulate(lengths, out=starts[1:], dtype=np.int64)
     return starts
 
 

@@ -22,6 +22,7 @@ import numpy as np
 from llvmlite import binding as llvm
 
 from ogive import progress
+from ogive.kernels.arrays import address
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -58,9 +59,8 @@ def kernel(function: F) -> F:
 def _flatten(value: Any, words: list[int], held: list[np.ndarray]) -> Any:
     """Add a value to the 64-bit words that a kernel gets, and say its kind. An array is its address and shape."""
     if isinstance(value, np.ndarray):
-        flags = value.flags
-        held.append(value if flags.c_contiguous and flags.aligned else value.copy())
-        words += (held[-1].ctypes.data, *value.shape)
+        held.append(value := value if value.flags.carray else value.copy())
+        words += (address(value), *value.shape)
         return value.dtype, value.ndim
     if isinstance(value, tuple):
         return type(value), tuple(_flatten(part, words, held) for part in value)

@@ -10,11 +10,14 @@ from llvmlite import binding as llvm
 from numba import types
 from numba.extending import intrinsic, register_jitable
 
+from ogive.kernels import lane_code
 from ogive.kernels.compiled import ENTRY, host_machine, inner_functions
 
 # Sums may be reordered for SIMD, but infinities and NaN keep their meaning.
 OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}, "_nrt": False}
 TYPES = {None: types.void, int: types.int64, float: types.float64}
+
+lane_code.teach()
 
 
 def _type_of(kind: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +13,7 @@ FAR = 0.2
 """After a step this long, what was learned of the curvature no longer holds."""
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     """An objective at `x`. `solve` applies a rough inverse of the negative Hessian to a vector.
 
     `plain` is the value without any priors.
@@ -34,6 +34,8 @@ class Climb:
     steps: int = 0
     converged: bool = False
     stuck: bool = False
+    stretch: float = 1.0
+    """How much longer than the preconditioner's the steps have had to be."""
     history: list[tuple[Floats, Floats, float]] = field(default_factory=list)
 
     def run(self, evaluate: Callable[[Floats], Point], tolerance: float, most_steps: int) -> None:
@@ -62,7 +64,7 @@ class Climb:
         for step, change, curvature in reversed(self.history):
             shares.append(step @ vector / curvature)
             vector -= shares[-1] * change
-        vector = self.point.solve(vector)
+        vector = self.point.solve(vector) * self.stretch
         for (step, change, curvature), share in zip(self.history, reversed(shares), strict=True):
             vector += (share - change @ vector / curvature) * step
         return vector
@@ -80,6 +82,8 @@ class Climb:
                     self.history.clear()
                 elif step @ change > 1e-3 * promised:
                     self.history = [*self.history[1 - MEMORY :], (step, change, float(step @ change))]
+                    ideal = promised**2 / float(step @ change) / float(here.gradient @ direction)
+                    self.stretch = min(max(self.stretch * ideal, 1.0), 1.5)
                 self.point = there
                 return True
             shrink = 0.5 * promised / (promised - gained) if gained < 0 else 0.1

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.kernels.arrays import Floats, Ints
-from ogive.kernels.compiled import kernel
-from ogive.kernels.packing import Packed
+from ogive.kernels.compiled import inner, kernel
+from ogive.kernels.lanes import LANES, in_lanes, lane_table, load, repeated, store, summed
+from ogive.kernels.packing import Packed, unpack
 
 
 class Posteriors(NamedTuple):
@@ -30,131 +31,127 @@ class Posteriors(NamedTuple):
 COUNTS, MOMENTS, DENSITIES = 1, 2, 4
 
 
-def e_step(
-    packed: Packed, probability: Floats, prior: Floats, nodes: Floats, group: Ints, weights: Floats, wanted: int
-) -> Posteriors:
-    """Posteriors over the nodes, from `probability` (cells by nodes) and `prior` (groups by nodes)."""
-    n, n_nodes, n_chunks = len(weights), len(nodes), len(packed.cell_start) - 1
-
-    def attempt(logs: Floats, log_prior: Floats) -> Posteriors | None:
-        out = Posteriors(
-            np.empty(n),
-            np.zeros((len(probability) if wanted & COUNTS else 0, n_nodes)),
-            np.zeros(prior.shape),
-            np.empty((n if wanted & MOMENTS else 0, 2)),
-            np.zeros((n if wanted & DENSITIES else 0, n_nodes)),
-        )
-        tables = _Tables(table, prior, logs, log_prior, np.zeros((n_chunks if wanted & COUNTS else 0, n_nodes)))
-        return out if _e_step(packed, tables, nodes, group, weights, wanted, np.empty(n_nodes), out) else None
-
-    table, logs, none = np.empty((n_chunks + 1, n_nodes)), np.empty((n_chunks + 1, n_nodes)), np.empty((0, n_nodes))
-    _tabulate(packed, probability, False, table)
-    found = attempt(none, none)
-    if found is None:
-        _tabulate(packed, np.log(np.maximum(probability, 1e-300)), True, logs)
-        with np.errstate(divide="ignore"):
-            found = attempt(logs, np.log(prior))
-    assert found is not None
-    return found
+NEGLIGIBLE = 1e-11
+"""Nodes that hold less of a person's posterior add nothing to the counts."""
+UNLIKELY = 1e-200
+"""A pattern with a smaller likelihood could have underflowed, so it is done again by adding logarithms."""
+MOST_FACTORS = 48
+"""So is one of more chunks than this, without a first try."""
 
 
 class _Tables(NamedTuple):
-    """Chunks or groups by nodes."""
+    """Chunks or groups by nodes. `work` has rows for the nodes and for one person's posterior."""
 
     likelihood: Floats
     prior: Floats
     log_likelihood: Floats
     log_prior: Floats
     histogram: Floats
+    work: Floats
+
+
+NODES, POST = 0, 1
+
+
+def e_step(
+    packed: Packed, probability: Floats, prior: Floats, nodes: Floats, group: Ints, weights: Floats, wanted: int
+) -> Posteriors:
+    """Posteriors over the nodes, from `probability` (cells by nodes) and `prior` (groups by nodes)."""
+    n, n_nodes, n_chunks = len(weights), len(nodes), len(packed.cell_start) - 1
+    probability, prior = in_lanes(probability), in_lanes(prior)
+    room = lane_table(n_chunks * (2 if wanted & COUNTS else 1) + 2, n_nodes)
+    tables = _Tables(room[2 : n_chunks + 2], prior, room[:0], room[:0], room[n_chunks + 2 :], room[:2])
+    tables.work[NODES, :n_nodes] = nodes
+    out = Posteriors(
+        np.empty(n),
+        np.zeros((len(probability) if wanted & COUNTS else 0, room.shape[1])),
+        np.zeros(prior.shape),
+        np.empty((n if wanted & MOMENTS else 0, 2)),
+        np.zeros((n if wanted & DENSITIES else 0, room.shape[1])),
+    )
+    _tabulate(packed, probability, False, tables.likelihood)
+    if (done := _e_step(packed, tables, group, weights, 0, out)) < n:
+        with np.errstate(divide="ignore"):
+            tables = tables._replace(log_likelihood=lane_table(n_chunks, n_nodes), log_prior=np.log(prior))
+        _tabulate(packed, np.log(np.maximum(probability, 1e-300)), True, tables.log_likelihood)
+        _e_step(packed, tables, group, weights, done, out)
+    return Posteriors(out[0], out.counts[:, :n_nodes], out.mass[:, :n_nodes], out.moments, out.densities[:, :n_nodes])
 
 
 @kernel
 def _tabulate(packed: Packed, source: Floats, logarithms: int, table: Floats) -> None:
-    """Each chunk's likelihood at each node, and last that of no answers."""
-    n_chunks, n_nodes = len(table) - 1, table.shape[1]
-    for c in range(n_chunks + 1):
-        for q in range(n_nodes):
-            table[c, q] = 0.0 if logarithms else 1.0
-        for m in range(packed.cell_start[c], packed.cell_start[min(c + 1, n_chunks)]):
-            cell = packed.cells[m]
-            for q in range(n_nodes):
-                table[c, q] = table[c, q] + source[cell, q] if logarithms else table[c, q] * source[cell, q]
+    """Each chunk's likelihood at each node."""
+    for c in range(len(table)):
+        for q in range(0, table.shape[1], LANES):
+            value = repeated(0.0 if logarithms else 1.0)
+            for m in range(packed.cell_start[c], packed.cell_start[c + 1]):
+                own = load(source, packed.cells[np.uint64(m)], q)
+                value = value + own if logarithms else value * own
+            store(table, c, q, value)
+
+
+@inner
+def _by_logarithms(
+    chunks: Ints, logs: Floats, log_prior: Floats, g: int, work: Floats
+) -> tuple[int, int, float, float]:
+    """Fill in the posterior where it is not negligible. Returns those nodes, its sum, and the log of its unit."""
+    post, low, high, peak, total = work[POST], 0, work.shape[1], -np.inf, 0.0
+    for q in range(0, high, LANES):
+        value = load(log_prior, g, q)
+        for chunk in chunks:
+            value += load(logs, chunk, q)
+        store(work, POST, q, value)
+    for q in range(high):
+        peak = post[q] if post[q] > peak else peak
+    while post[low] < peak - 80:
+        low += 1
+    while post[high - 1] < peak - 80:
+        high -= 1
+    low, high = low // LANES * LANES, (high + LANES - 1) // LANES * LANES
+    for q in range(low, high):
+        post[q] = 0.0 if post[q] < peak - 80 else np.exp(post[q] - peak)
+        total += post[q]
+    return low, high, total, peak
 
 
 @kernel
-def _e_step(
-    packed: Packed,
-    tables: _Tables,
-    nodes: Floats,
-    group: Ints,
-    weights: Floats,
-    wanted: int,
-    post: Floats,
-    out: Posteriors,
-) -> int:
-    """Returns 0 if it needs the tables of logarithms and they are empty."""
-    start, chunks, cell_start, cells = packed
-    table, prior, logs, log_prior, histogram = tables
+def _e_step(packed: Packed, tables: _Tables, group: Ints, weights: Floats, first: int, out: Posteriors) -> int:
+    """Do the persons from `first` on. Stops at, and returns, one who needs the logarithms while those are empty."""
+    table, prior, logs, log_prior, histogram, work = tables
     log_marginal, counts, mass, moments, densities = out
-    n, n_nodes, n_chunks = len(weights), len(nodes), len(cell_start) - 1
-    spare = np.uint32(n_chunks)
-    for p in range(n):
-        first, end, g = start[p], start[p + 1], np.uint32(group[p])
-        low, high, total, peak = np.uint64(0), np.uint64(n_nodes), 0.0, 0.0
-        if end - first <= 24:
-            for q in range(n_nodes):
-                post[q] = prior[g, q]
-            for m in range(first, max(end, first + 1), 4):
-                c0 = chunks[m] if m < end else spare
-                c1 = chunks[m + 1] if m + 1 < end else spare
-                c2 = chunks[m + 2] if m + 2 < end else spare
-                c3 = chunks[m + 3] if m + 3 < end else spare
-                total = 0.0
-                for q in range(n_nodes):
-                    post[q] *= (table[c0, q] * table[c1, q]) * (table[c2, q] * table[c3, q])
-                    total += post[q]
-        if total < 1e-200:
-            # A long or very unlikely pattern would underflow, so it adds logarithms instead.
-            if not len(logs):
-                return 0
-            for q in range(n_nodes):
-                post[q] = log_prior[g, q]
-            for m in range(first, end, 2):
-                c0, c1 = chunks[m], chunks[m + 1] if m + 1 < end else spare
-                for q in range(n_nodes):
-                    post[q] += logs[c0, q] + logs[c1, q]
-            peak, total = -np.inf, 0.0
-            for q in range(n_nodes):
-                peak = max(peak, post[q])
-            while post[low] < peak - 80:
-                low += np.uint64(1)
-            while post[high - np.uint64(1)] < peak - 80:
-                high -= np.uint64(1)
-            for q in range(low, high):
-                post[q] = np.exp(max(post[q] - peak, -300.0))
-                total += post[q]
-        log_marginal[p], scale = np.log(total) + peak, 1.0 / total
-        if wanted & MOMENTS:
-            mean = square = 0.0
-            for q in range(low, high):
-                mean += post[q] * nodes[q]
-                square += post[q] * nodes[q] * nodes[q]
-            moments[p, 0], moments[p, 1] = mean * scale, max(square * scale - (mean * scale) ** 2, 0.0)
-        if wanted & DENSITIES:
-            for q in range(low, high):
-                densities[p, q] = post[q] * scale
-        if wanted & COUNTS:
-            scale *= weights[p]
-            for q in range(low, high):
-                post[q] *= scale
-                mass[g, q] += post[q]
-            for m in range(first, end):
-                c0 = chunks[m]
-                for q in range(low, high):
-                    histogram[c0, q] += post[q]
-    for c in range(len(histogram)):
-        for m in range(cell_start[c], cell_start[c + 1]):
-            cell = cells[m]
-            for q in range(n_nodes):
-                counts[cell, q] += histogram[c, q]
-    return 1
+    for p in range(first, len(weights)):
+        chunks, g = packed.chunks[packed.start[p] : packed.start[p + 1]], group[p]
+        low, high, peak, sums = 0, work.shape[1], 0.0, repeated(0.0)
+        for q in range(0, high if len(chunks) <= MOST_FACTORS else 0, LANES):
+            value = load(prior, g, q)
+            for m in range(0, len(chunks) - 1, 2):
+                value *= load(table, chunks[np.uint64(m)], q) * load(table, chunks[np.uint64(m + 1)], q)
+            if len(chunks) % 2:
+                value *= load(table, chunks[-1], q)
+            store(work, POST, q, value)
+            sums += value
+        total = summed(sums)
+        if total < UNLIKELY:
+            if not len(log_prior):
+                return p
+            low, high, total, peak = _by_logarithms(chunks, logs, log_prior, g, work)
+        log_marginal[p] = np.log(total) + peak
+        if len(moments):
+            sums = squares = repeated(0.0)
+            for q in range(low, high, LANES):
+                value = load(work, POST, q) * load(work, NODES, q)
+                sums, squares = sums + value, squares + value * load(work, NODES, q)
+            mean = summed(sums) / total
+            moments[p, 0], moments[p, 1] = mean, max(summed(squares) / total - mean * mean, 0.0)
+        for q in range(low, high if len(densities) else low, LANES):
+            store(densities, p, q, load(work, POST, q) * repeated(1.0 / total))
+        for q in range(low, high if len(counts) else low, LANES):
+            value = load(work, POST, q)
+            if summed(value) > NEGLIGIBLE * total:
+                value *= repeated(weights[p] / total)
+                store(mass, g, q, load(mass, g, q) + value)
+                for m in range(len(chunks)):
+                    store(histogram, chunks[m], q, load(histogram, chunks[m], q) + value)
+    if len(counts):
+        unpack(packed, histogram, counts)
+    return len(weights)

@@ -1,14 +1,29 @@
 """Passes that rewrite rows: numbers to codes, codes to scores, and alike rows to one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ogive.kernels.arrays import Bytes, Ints
-from ogive.kernels.compiled import kernel
+from ogive.kernels.arrays import Bytes, Ints, starts_of
+from ogive.kernels.compiled import inner, kernel
 from ogive.kernels.rows import DROP, Rows
 
 MIX = np.uint64(0x9E3779B97F4A7C15)
 SMALL = 32
-RUN = 32
+WORD = 8
+
+
+@inner
+def word_at(values: Bytes, first: int) -> np.uint64:
+    """Eight values as one number, the first in its lowest byte, with zeros past the end."""
+    word = np.uint64(0)
+    if first + WORD <= len(values):
+        for k in range(WORD):  # The compiler makes one load of this.
+            word |= np.uint64(values[np.uint64(first) + np.uint64(k)]) << np.uint64(8 * k)
+        return word
+    for k in range(len(values) - first):
+        word |= np.uint64(values[first + k]) << np.uint64(8 * k)
+    return word
 
 
 def hash_slots(entries: int) -> Ints:
@@ -71,15 +86,15 @@ def _recode(
         given = rows.values[rows.start[p] : rows.start[p + 1]]
         items = rows.form_items[rows.form_start[rows.form[p]] :]
         table, kept_values, kept_items = tables[which[p]], values[start[p] :], form_items[form_start[n_forms] :]
-        kept = np.uint64(0)
-        for first in range(0, len(given), RUN):
-            if sparse and first + RUN <= len(given):
-                seen = np.uint8(0)
-                for k in range(RUN):
-                    seen = np.uint8(seen | given[np.uint64(first + k)])
-                if not seen:
-                    continue
-            for j in range(np.uint64(first), np.uint64(min(first + RUN, len(given)))):
+        kept, first, end = np.uint64(0), 0, 0
+        while end < len(given):
+            first = end
+            while sparse and first < len(given) and not word_at(rows.values, rows.start[p] + first):
+                first += WORD
+            end = first if sparse else len(given)
+            while end < len(given) and word_at(rows.values, rows.start[p] + end):
+                end += WORD
+            for j in range(np.uint64(first), np.uint64(min(end, len(given)))):
                 item = np.uint32(items[j])
                 value = table[np.uint64(offsets[item] + given[j])]
                 kept_values[kept], kept_items[kept] = value, item_map[item]
@@ -89,10 +104,11 @@ def _recode(
         if length == len(given) and whole[rows.form[p]]:
             form[p] = whole[rows.form[p]] - 1
             continue
-        key = np.uint64(length)
+        key = np.uint32(0)
         for m in range(length):
-            key = (key + np.uint64(kept_items[m])) * MIX
-        slot = np.int64(key >> np.uint64(32)) & mask
+            mixed = np.uint32((np.uint32(kept_items[m]) + np.uint32(1)) * np.uint32(0x9E3779B1))
+            key = np.uint32(key + np.uint32(mixed * (mixed >> np.uint32(15))))
+        slot = np.int64(np.uint64(key) * MIX >> np.uint64(32)) & mask
         while slots[slot]:
             known = form_items[form_start[slots[slot] - 1] : form_start[slots[slot]]]
             same = len(known) == length
@@ -109,6 +125,28 @@ def _recode(
         if length == len(given):
             whole[rows.form[p]] = slots[slot]
     return n_forms
+
+
+def tidied(rows: Rows, n_items: int) -> Rows:
+    """The same rows without any DROP values, and with each form stored once."""
+    offsets, first = np.zeros(n_items + 1, np.int64), np.zeros(len(rows.form), np.int64)
+    return recode(rows, offsets, np.arange(256, dtype=np.uint8)[None], first, np.arange(n_items, dtype=np.int32))
+
+
+def joined(parts: Sequence[Rows], n_items: int) -> Rows:
+    """The persons of several sets of rows, in order."""
+    if len(parts) == 1:
+        return parts[0]
+    before = starts_of([len(part.form_start) - 1 for part in parts])
+    form_start = starts_of(np.concatenate([np.diff(part.form_start) for part in parts]))
+    items = np.concatenate([part.form_items for part in parts])
+    each = Rows(form_start, np.zeros(len(items), np.uint8), np.arange(before[-1], dtype=np.int32), form_start, items)
+    forms = tidied(each, n_items)
+    return forms._replace(
+        start=starts_of(np.concatenate([np.diff(part.start) for part in parts])),
+        values=np.concatenate([part.values for part in parts]),
+        form=np.concatenate([forms.form[n:][part.form] for part, n in zip(parts, before, strict=False)]),
+    )
 
 
 def distinct(rows: Rows) -> tuple[Ints, Ints]:

@@ -36,10 +36,10 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 def in_threads(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
     """The function's results in the order of the inputs, with only a few held at a time."""
-    threads, rest = thread_count(), iter(inputs)
+    rest = iter(inputs)
     first = list(islice(rest, 2))
     inputs = chain(first, rest)
-    if len(first) < 2 or threads == 1 or getattr(_inside, "pool", False):
+    if len(first) < 2 or (threads := thread_count()) == 1 or getattr(_inside, "pool", False):
         yield from map(function, inputs)
         return
     pool = _pool(threads, os.getpid())

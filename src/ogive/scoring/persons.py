@@ -84,9 +84,8 @@ class Scorer:
         rows, curves = self.measuring(block).rows, self.bank.curves
         given = rows if len(self.items) == curves.n_items else self.counted(block).rows
         presented, measured = np.diff(given.start), np.diff(rows.start) > 0
-        total, points = category_totals(rows), points_of(self.items)
-        plain = given is rows and np.array_equal(points, curves.categories)
-        raw = np.where(presented > 0, total if plain else totals(given, offsets_of(self.items), points), np.nan)
+        total = category_totals(rows)
+        raw = np.where(presented > 0, totals(given, offsets_of(self.items), points_of(self.items)), np.nan)
         theta, se, extreme = self.measurer(rows)
         perfect = total == form_sums(rows, curves.top)[rows.form]
         flag = np.select([~measured, total == 0, perfect, extreme], [1, 2, 3, 4], 0)

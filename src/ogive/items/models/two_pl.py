@@ -3,7 +3,7 @@
 import numpy as np
 
 from ogive.items.models.base import ItemModel, SlopeIntercept, cumulative_intercepts
-from ogive.kernels.arrays import Floats, logistic, softplus
+from ogive.kernels.arrays import Floats
 from ogive.notices import InputError
 
 SIGN = np.array([-1.0, 1.0])[:, None]
@@ -27,11 +27,11 @@ class TwoPL(SlopeIntercept):
         return np.column_stack([slope, cumulative_intercepts(counts, slope)])
 
     def log_probabilities(self, params: Floats, theta: Floats) -> Floats:
-        return -softplus(-SIGN * self._logits(params, theta))
+        logits = self._logits(params, theta)
+        return np.asarray(np.minimum(SIGN * logits, 0.0) - np.log1p(np.exp(-np.abs(logits))))
 
     def gradients(self, params: Floats, theta: Floats) -> Floats:
-        residual = self._residuals(params, theta)
-        return np.stack([residual * theta, residual], axis=1)
+        return self._residuals(params, theta)[:, None] * np.array([theta, 1 + 0 * theta])[:, None]
 
     def slopes(self, params: Floats, theta: Floats) -> Floats:
         return params[:, 0, None, None] * self._residuals(params, theta)
@@ -41,4 +41,6 @@ class TwoPL(SlopeIntercept):
 
     def _residuals(self, params: Floats, theta: Floats) -> Floats:
         """Derivatives of the log probabilities in the logit."""
-        return np.asarray(SIGN * logistic(-SIGN * self._logits(params, theta)))
+        odds = np.exp(np.minimum(-self._logits(params, theta), 700.0))
+        right = 1.0 / (1.0 + odds)
+        return np.concatenate([-right, odds * right], axis=1)
