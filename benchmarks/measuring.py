@@ -78,7 +78,8 @@ def process(command, environment=None):
         [sys.executable, "-c", launcher, *map(str, command)],
         capture_output=True,
         text=True,
-        env=os.environ | (environment or {}),
+        # An installed package has its bytecode, so a checkout may write its own.
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | (environment or {}),
     )
     if done.returncode:
         raise RuntimeError(done.stderr)

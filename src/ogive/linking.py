@@ -1,7 +1,7 @@
 """Putting one bank on another's scale through the items that they share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from ogive.items.item import Item, curves_of
 from ogive.items.quadrature import PROBES, Population
 from ogive.kernels.arrays import Flags, Floats
 from ogive.notices import InputError, listing
+from ogive.values import record
 
 Method = Literal["stocking-lord", "haebara", "mean-sigma"]
 METHODS: tuple[Method, ...] = ("stocking-lord", "haebara", "mean-sigma")
@@ -49,7 +50,7 @@ def _locations(curves: Curves) -> Floats:
     return np.array([v for own in curves.by_number() for n, v in own.items() if n.startswith(("diff", "thresh"))])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Anchors:
     """The common items on the `new` and the `old` scale. Gaps are weighed over the old scale's population."""
 

@@ -3,8 +3,11 @@
 import json
 import os
 import tempfile
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
 
 from ogive import limits
 from ogive.notices import InputError, listing
@@ -16,18 +19,17 @@ FORMAT_VERSION = 1
 KINDS = {"ItemBank": "bank", "Plan": "plan"}
 
 
-def _adapter(kind: type) -> Any:
-    from pydantic import ConfigDict, TypeAdapter
-
-    # A list is wrapped around the value because only then does the configuration reach every dataclass.
-    return TypeAdapter(list[kind], config=ConfigDict(extra="forbid", allow_inf_nan=False))  # type: ignore[valid-type]
+def _fields(value: Any) -> Any:
+    """What JSON holds of a value that it does not know: a dataclass's fields, or a model's name."""
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return value.item() if isinstance(value, np.generic) else value.name
 
 
 def to_json(value: object) -> str:
     """A bank or a plan as it is saved."""
-    fields = _adapter(type(value)).dump_python([value], mode="json", exclude_defaults=False)[0]
     head = {"format": KINDS[type(value).__name__], "format_version": FORMAT_VERSION, "ogive_version": __version__}
-    return json.dumps(head | fields, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    return json.dumps(head | _fields(value), default=_fields, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def save(value: object, path: str | os.PathLike[str]) -> None:
@@ -62,13 +64,15 @@ def parse(text: str | bytes, where: str) -> dict[str, Any]:
 
 def restore(kind: type[T], document: dict[str, Any], where: str) -> T:
     """The bank or plan in a document."""
-    from pydantic import ValidationError
+    from pydantic import ConfigDict, TypeAdapter, ValidationError
 
     if document["format"] != KINDS[kind.__name__]:
         raise InputError(f"{where} holds a {document['format']}, but a {KINDS[kind.__name__]} is needed here.")
-    fields = {name: v for name, v in document.items() if name not in ("format", "format_version", "ogive_version")}
+    given = {name: v for name, v in document.items() if name not in ("format", "format_version", "ogive_version")}
+    # A list is wrapped around the value because only then does the configuration reach every dataclass.
+    adapter = TypeAdapter(list[kind], config=ConfigDict(extra="forbid", allow_inf_nan=False))  # type: ignore[valid-type]
     try:
-        value: T = _adapter(kind).validate_python([fields])[0]
+        value: T = adapter.validate_python([given])[0]
     except ValidationError as error:
         faults = [
             f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg'].removeprefix('Value error, ')}".strip(":. ")

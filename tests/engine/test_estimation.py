@@ -183,3 +183,10 @@ def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
         monkeypatch.setenv("OGIVE_THREADS", threads)
         found.append(ogive.calibrate(data, "2pl").bank)
     assert found[0] == found[1]
+
+
+def test_booklets_need_hardly_more_steps_than_complete_data():
+    data = scores(6000, 120)
+    data[(np.arange(120) - 10 * np.arange(6000)[:, None]) % 120 >= 20] = np.nan
+    fit = ogive.calibrate(data, "2pl", se=False)
+    assert fit.converged and fit.summary["iterations"] <= 8

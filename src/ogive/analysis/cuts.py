@@ -1,6 +1,6 @@
 """From the options that set pass marks to a bank's standard."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypedDict
 
 import numpy as np
@@ -13,6 +13,7 @@ from ogive.items.bank import ItemBank
 from ogive.items.standard import Standard
 from ogive.notices import InputError, check_number, listing
 from ogive.scoring.forms import Form
+from ogive.values import record
 
 
 class CutOptions(TypedDict, total=False):
@@ -27,7 +28,7 @@ class CutOptions(TypedDict, total=False):
     scale_decimals: int
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Cuts:
     """The same options, checked as far as they can be without a bank."""
 

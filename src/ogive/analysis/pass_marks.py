@@ -1,7 +1,6 @@
 """What the pass marks mean for these people."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,10 @@ from ogive.items.standard import Standard
 from ogive.kernels.arrays import Floats
 from ogive.notices import InputError, Level, Notice, counted
 from ogive.scoring.decisions import SLACK
+from ogive.values import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class PassMarks:
     """`summary` has the headline figures, `cuts` a row for each cut on each form, and `nearby` other pass marks."""
 

@@ -1,7 +1,7 @@
 """Scoring with a bank that is calibrated already."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Unpack
@@ -25,6 +25,7 @@ from ogive.scoring.forms import Form
 from ogive.scoring.measures import ESTIMATORS
 from ogive.scoring.persons import Scorer, aligned, unmeasured_notice
 from ogive.subscores.scores import Subscorer
+from ogive.values import record
 
 
 def _with_estimator(bank: ItemBank, estimator: Estimator | None) -> ItemBank:
@@ -32,7 +33,7 @@ def _with_estimator(bank: ItemBank, estimator: Estimator | None) -> ItemBank:
     return bank if estimator in (None, bank.estimator) else replace(bank, estimator=estimator or bank.estimator)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Scoring:
     """Some responses, ready to be scored with a bank."""
 
@@ -46,10 +47,10 @@ class Scoring:
         cls,
         responses: Source,
         bank: Source,
-        estimator: Estimator | None,
-        model: str | ItemModel | None,
-        scaling: float,
-        options: Options,
+        estimator: Estimator | None = None,
+        model: str | ItemModel | None = None,
+        scaling: float = 1.0,
+        **options: Unpack[Options],
     ) -> "Scoring":
         """Read the responses as the bank's own were read."""
         cuts, original = Cuts.taken_from(options), as_bank(bank, model, scaling)
@@ -132,7 +133,7 @@ def score(
     >>> score({"id": ["a"], "Q2": [0], "Q1": [1]}, bank).select("raw_score", pl.col("theta").abs().round(3)).row(0)
     (1, 0.0)
     """
-    scoring = Scoring.of(responses, bank, estimator, model, scaling, options)
+    scoring = Scoring.of(responses, bank, estimator, model, scaling, **options)
     if subscores and scoring.bank.subscores is None:
         raise InputError("The bank has no subscore model. Calibrate with subscales in the items table.")
     warn([*scoring.responses.notices, *scoring.changes], Level.CAUTION)

@@ -1,7 +1,6 @@
 """Checks on calibrated items."""
 
 from collections.abc import Mapping, Sequence
-from statistics import median
 
 import numpy as np
 
@@ -29,7 +28,7 @@ def check_items(bank: ItemBank, statistics: ItemStatistics, likelier: Mapping[st
     backwards = (r < -0.05) & (r * np.sqrt(statistics.n) < -2.5)
     negative = np.where(np.isnan(bank.curves.discriminations), backwards, (bank.curves.discriminations < 0) & ~flat)
     # Without a slope in the model, an item that others leave far behind shows in its correlation alone.
-    idle = np.isnan(bank.curves.discriminations) & (r + 2.5 / np.sqrt(statistics.n) < 0.35 * median(r.tolist()))
+    idle = np.isnan(bank.curves.discriminations) & (r + 2.5 / np.sqrt(statistics.n) < 0.35 * np.median(r))
     keys = {item.name: "|".join(item.keys) for item in bank.items}
     suspects = listing([f"{name} (keyed {keys[name]}, likelier {key})" for name, key in likelier.items()])
     message = f"The key looks wrong for {suspects}: abler people prefer another answer. Check it before scores go out."
@@ -88,7 +87,7 @@ def people_needed(model: ItemModel) -> int:
 
 def _too_few(items: Sequence[Item], statistics: ItemStatistics) -> list[Notice]:
     richest = max(dict.fromkeys(item.model for item in items if item.model), key=people_needed)
-    typical = median(statistics.n.tolist())
+    typical = float(np.median(statistics.n))
     if typical >= people_needed(richest):
         return []
     simpler = "2pl" if typical >= people_needed(MODELS["2pl"]) else "rasch"

@@ -1,7 +1,6 @@
 """Conditional maximum likelihood for Rasch models, with any pattern of missing answers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from ogive.kernels.counting import category_totals, cell_counts
 from ogive.kernels.maximise import Climb, Point
 from ogive.kernels.recoding import joined
 from ogive.kernels.rows import form_sums, take
+from ogive.values import record
 
 ZERO = np.zeros(1)
 
@@ -52,7 +52,7 @@ def _own_blocks(block: Statistics, weight: Floats, offsets: Ints) -> Floats:
     return conditional_blocks(block.pairs, block.frequency, weight, offsets)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Conditional:
     """The conditional likelihood of some statistics, with the `counts` of everyone in each cell."""
 

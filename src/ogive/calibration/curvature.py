@@ -7,19 +7,29 @@ slide against each other in the same way, so each has its own warps.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermevander
 
 from ogive.calibration.groups import FENCE, Groups
 from ogive.calibration.slots import Slots
 from ogive.items.curves import Curves
 from ogive.kernels.arrays import Floats
+from ogive.values import record
 
-WARPS = 6
+HERMITE = np.array(
+    [
+        [1, 0, 0, 0, 0, 0],
+        [0, 1, 0, 0, 0, 0],
+        [-1, 0, 1, 0, 0, 0],
+        [0, -3, 0, 1, 0, 0],
+        [3, 0, -6, 0, 1, 0],
+        [0, 15, 0, -10, 0, 1],
+    ]
+)
+"""The warps are these polynomials, which are uncorrelated in a normal population."""
+WARPS = len(HERMITE)
 BOOKLET_WARPS = 2
 
 
@@ -30,7 +40,7 @@ class Booklets(NamedTuple):
     sizes: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Curvature:
     """Applies the inverse. Tables are cells or groups by nodes; `scores` and `precisions` are by family."""
 
@@ -73,7 +83,7 @@ class Curvature:
         expected = np.repeat(curves.by_item(self.counts), curves.top + 1, axis=0) * self.probability
         of_items, of_people = self._shares()
         n_warps = BOOKLET_WARPS if len(of_people) > 8 else WARPS
-        warps = hermevander((nodes - pooled.mean) / pooled.sd, n_warps - 1)
+        warps = ((nodes - pooled.mean) / pooled.sd)[:, None] ** np.arange(n_warps) @ HERMITE[:n_warps, :n_warps].T
         rises = warps @ np.diag(np.arange(1, n_warps) / pooled.sd, 1)
         slopes, blocks, crossed = curves.slopes(nodes), [], []
         for family, scores, precision in zip(curves.families, self.scores, self.precisions, strict=True):

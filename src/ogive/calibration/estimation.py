@@ -1,7 +1,7 @@
 """Estimates for a set of items, by any of the three methods."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -23,6 +23,7 @@ from ogive.items.quadrature import Population
 from ogive.kernels.arrays import Floats, Ints, logit, ratio
 from ogive.kernels.rows import form_sums
 from ogive.notices import Level, Notice, notice_about
+from ogive.values import record
 
 Method = Literal["cml", "pairwise", "mml"]
 
@@ -30,7 +31,7 @@ ENOUGH = 250_000
 """Past twice this many answers to every item, standard errors and fit statistics use a sample this large."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Job:
     """Items to calibrate, each with a model, and their counts by code. Items with parameters stay fixed."""
 
@@ -57,7 +58,7 @@ class Job:
         return max(int(answers[answers > 0].min()) // ENOUGH, 1)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Estimates:
     """Calibrated items. `groups` is groups by 4: the mean, log SD and their standard errors."""
 

@@ -1,17 +1,17 @@
 """The populations of a marginal calibration, and the parameters that move them."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ogive.items.quadrature import Population
 from ogive.kernels.arrays import Flags, Floats
+from ogive.values import record
 
 FENCE = 20.0
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Groups:
     """Normal groups of these weighted `sizes`.
 

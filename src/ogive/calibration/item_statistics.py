@@ -1,6 +1,5 @@
 """Classical item statistics, which give start values and show faulty items."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +9,7 @@ from ogive.data.responses import Sample
 from ogive.kernels.arrays import Floats, Ints, ratio
 from ogive.kernels.counting import cell_moments, totals
 from ogive.kernels.rows import Rows
+from ogive.values import record
 
 
 def rest_sums(rows: Rows, offsets: Ints, scores: Sample, score_offsets: Ints, centred: Floats) -> Floats:
@@ -34,7 +34,7 @@ def _sums(sample: Sample, offsets: Ints, centred: Floats) -> Floats:
     return rest_sums(sample.rows, offsets, sample, offsets, centred)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ItemStatistics:
     """Weighted statistics of a sample. `counts` and `points` have an entry for each cell."""
 

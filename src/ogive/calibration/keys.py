@@ -1,7 +1,6 @@
 """How each option of a keyed item relates to the rest of the test, and keys that look wrong."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,9 +10,10 @@ from ogive.data.sheets import MOST_LABELS
 from ogive.data.text import BLANK, OTHER
 from ogive.items.item import Item
 from ogive.kernels.arrays import Floats, Ints, ratio
+from ogive.values import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Options:
     """Items by `Responses.options`: how many chose each, and how choosing it correlates with the rest score."""
 

@@ -1,7 +1,7 @@
 """Marginal maximum likelihood, for any mix of item models."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, cast
 
@@ -22,6 +22,7 @@ from ogive.kernels.packing import Packed, pack
 from ogive.kernels.posterior import COUNTS, e_step
 from ogive.kernels.recoding import distinct
 from ogive.kernels.rows import take
+from ogive.values import record
 
 TOLERANCE = 1e-9
 """For each person. It leaves a typical parameter within 1e-4 of the maximum, whatever the sample size."""
@@ -85,7 +86,7 @@ def _common_forms(block: _Ready) -> Counter[bytes]:
     return Counter(block.booklets)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Likelihood:
     """The marginal likelihood of a sample. Items with `priors` have their model's prior."""
 
@@ -162,7 +163,7 @@ class Likelihood:
         return Point(x, value, gradient, curvature, found.loglik)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class MarginalFit:
     """A maximum of the likelihood. `held` items got a prior because their slopes had no finite estimate."""
 

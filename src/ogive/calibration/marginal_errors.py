@@ -9,8 +9,8 @@ from ogive.calibration.marginal import Expected, MarginalFit, condensed
 from ogive.calibration.slots import WHOLE_MATRIX, invert
 from ogive.data.responses import Sample, thinned
 from ogive.items.curves import Family
-from ogive.kernels.arrays import Floats, Ints, starts_of
-from ogive.kernels.information import Singles, add_packed, project
+from ogive.kernels.arrays import Floats, Ints, Singles, starts_of
+from ogive.kernels.information import add_packed, project
 from ogive.kernels.packing import pack
 from ogive.kernels.posterior import COUNTS, DENSITIES, e_step
 from ogive.kernels.rows import form_sums

@@ -1,19 +1,20 @@
 """Where each item parameter sits in the vector that the optimiser moves."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ogive.items.curves import Curves, Family
 from ogive.kernels.arrays import Flags, Floats, Ints, starts_of
+from ogive.values import record
 
 WHOLE_MATRIX = 2500
 """The most parameters for which standard errors come from the whole information matrix."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Slots:
     """`places` has, for each family, items by parameters: a place in the vector, or -1 where fixed.
 

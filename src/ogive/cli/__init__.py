@@ -5,33 +5,27 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+import click
 
 from ogive.cli import analysis, design, exam
 from ogive.cli.console import say, showing_progress
+from ogive.cli.options import Group
 from ogive.cli.warming import second_compiler
 from ogive.notices import InputError, NoticeWarning
 from ogive.version import __version__
 
-app = App(
-    name="ogive",
-    help="From answer sheets to scores and pass/fail decisions. To try it: ogive example demo",
-    version=__version__,
-    help_format="plaintext",
-    default_parameter=Parameter(
-        negative=(), show_default=lambda value: None if value in (None, False, ()) else str(value)
-    ),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-app.command(analysis.analyze, sort_key=1)
-app.command(analysis.calibrate, sort_key=2)
-app.command(analysis.score, sort_key=3)
-app.command(analysis.link, sort_key=4)
-app.command(design.design, sort_key=5)
-app.command(analysis.example, sort_key=6)
-app.command(design.study)
-app.command(exam.app)
+
+@click.group("ogive", cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(__version__, message="%(version)s")
+def app() -> None:
+    """From answer sheets to scores and pass/fail decisions. To try it: ogive example demo
+
+    Each command has its own --help.
+    """
+
+
+for command in (*analysis.COMMANDS, design.design, design.study, exam.app):
+    app.add_command(command)
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
@@ -39,13 +33,16 @@ def run(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(), showing_progress():
             warnings.simplefilter("ignore", NoticeWarning)
-            return int(app(arguments, exit_on_error=False, print_error=False) or 0)
-    except CycloptsError as error:
-        say(f"Error: {error} See --help.")
+            return int(app.main(arguments, "ogive", standalone_mode=False, windows_expand_args=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        print(error.format_message())
+        return 0
+    except click.UsageError as error:
+        say(f"Error: {error.format_message()} See --help.")
     except InputError as error:
         say(f"Error: {error}")
-    except (OSError, MemoryError, KeyboardInterrupt) as error:
-        say(f"Stopped: {str(error) or type(error).__name__}. Earlier results are as they were.")
+    except (OSError, MemoryError, click.Abort) as error:
+        say(f"Stopped: {str(error) or type(error.__cause__ or error).__name__}. Earlier results are as they were.")
         return 1
     return 2
 

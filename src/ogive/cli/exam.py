@@ -2,126 +2,124 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from cyclopts import App, Parameter
+import click
 
+from ogive.cli import options
 from ogive.cli.console import say, telling
-from ogive.cli.options import Format
+from ogive.cli.options import PATH, Group, option
 from ogive.notices import counted
 
-app = App(name="exam", help="Deliver a mastery test in a browser.")
+app = Group("exam", help="Deliver a mastery test in a browser.")
 
-Db = Annotated[str, Parameter(help="A SQLite file, or a postgresql:// URL.", env_var="OGIVE_EXAM_DB")]
-Ids = Annotated[tuple[str, ...], Parameter(name="id", help="The candidates' ids.", json_list=False)]
-Links = Annotated[Path, Parameter(help="A new CSV or xlsx file for the links. Keep it secret.")]
-Everyone = Annotated[bool, Parameter(name="--all", help="Every candidate.")]
+database = click.option(
+    "--db", required=True, envvar="OGIVE_EXAM_DB", show_envvar=True, help="A SQLite file, or a postgresql:// URL."
+)
+new_links = option("--links", PATH, "A new CSV or xlsx file for the links. Keep it secret.", required=True)
+some_ids = options.section(
+    "Options",
+    click.argument("ids", nargs=-1, metavar="[ID]..."),
+    option("--id", str, "Another way to name a candidate. Repeat for several.", repeat=True),
+)
+everyone = option("--all everyone", bool, "Every candidate.")
+Ids = tuple[str, ...]
 
 
-@app.command
-def create(
-    plan: Path,
-    *,
-    questions: Path,
-    candidates: Path,
-    db: Db,
-    links: Links,
-    title: str = "Mastery test",
-    time_limit: float | None = None,
-    base_url: str = "http://127.0.0.1:8000",
-) -> None:
-    """Freeze a plan and its questions in a new database, and write each candidate's link.
-
-    Args:
-        plan: A plan.json.
-        questions: A table with item, stem, option_a, option_b... and key.
-        candidates: A table with id and, if you like, name and extra_time.
-        title: Shown on every page.
-        time_limit: In minutes, for the whole sitting.
-        base_url: Where candidates will reach the server.
-    """
+@app.command()
+@click.argument("plan", type=PATH)
+@option("--questions", PATH, "A table with item, stem, option_a, option_b... and key.", required=True)
+@option("--candidates", PATH, "A table with id and, if you like, name and extra_time.", required=True)
+@database
+@new_links
+@option("--title", str, "Shown on every page. By default Mastery test.")
+@option("--time-limit", float, "In minutes, for the whole sitting.")
+@option("--base-url", str, "Where candidates will reach the server. By default http://127.0.0.1:8000.")
+def create(**given: Any) -> None:
+    """Freeze a PLAN and its questions, and write candidates' links."""
     from ogive import exam
 
     with telling():
-        made = exam.create(
-            plan, questions, candidates, db, links, title=title, time_limit=time_limit, base_url=base_url
-        )
-    say(f"Created the exam for {counted(made.height, 'candidate')}. Send each their own link from {links}")
+        made = exam.create(**given)
+    say(f"Created the exam for {counted(made.height, 'candidate')}. Send each their own link from {given['links']}")
 
 
-@app.command
-def serve(*, db: Db, host: str = "127.0.0.1", port: int = 8000, workers: int = 1) -> None:
-    """Serve the exam until interrupted.
-
-    Args:
-        host: The address to listen on. Keep it on loopback, behind a proxy that adds TLS.
-        port: The port to listen on.
-        workers: Server processes. More than one needs PostgreSQL.
-    """
+@app.command()
+@database
+@option("--host", str, "Keep it on loopback, behind a proxy that adds TLS. By default 127.0.0.1.")
+@option("--port", int, "The port to listen on. By default 8000.")
+@option("--workers", int, "Server processes. More than one needs PostgreSQL. By default 1.")
+def serve(**given: Any) -> None:
+    """Serve the exam until interrupted."""
     from ogive import exam
 
-    exam.serve(db, host, port, workers)
+    exam.serve(**given)
 
 
-@app.command
-def add(*, candidates: Path, db: Db, links: Links) -> None:
-    """Add candidates.
-
-    Args:
-        candidates: A table of the new candidates.
-    """
+@app.command()
+@option("--candidates", PATH, "A table of the new candidates.", required=True)
+@database
+@new_links
+def add(candidates: Path, db: str, links: Path) -> None:
+    """Add candidates."""
     from ogive import exam
 
     say(f"Added {counted(exam.add(candidates, db, links).height, 'candidate')}. Their links are in {links}")
 
 
-@app.command
-def reissue(ids: Ids, *, db: Db, links: Links) -> None:
-    """Give candidates new links. Their old ones stop working."""
+@app.command()
+@some_ids
+@database
+@new_links
+def reissue(db: str, links: Path, ids: Ids = (), id: Ids = ()) -> None:
+    """Give candidates new links, in place of their old ones."""
     from ogive import exam
 
-    say(f"Wrote {counted(exam.reissue(ids, db, links).height, 'new link')} to {links}")
+    say(f"Wrote {counted(exam.reissue(ids + id, db, links).height, 'new link')} to {links}")
 
 
-@app.command
-def extend(ids: Ids = (), *, db: Db, minutes: str, everyone: Everyone = False) -> None:
-    """Set candidates' extra time. With --all, add to everyone's.
-
-    Args:
-        minutes: Minutes, or a percentage of the limit such as 25%.
-    """
+@app.command()
+@some_ids
+@everyone
+@database
+@option("--minutes", str, "Minutes, or a percentage of the limit such as 25%.", required=True)
+def extend(ids: Ids = (), id: Ids = (), **given: Any) -> None:
+    """Set candidates' extra time or, with --all, add to everyone's."""
     from ogive import exam
 
     with telling():
-        exam.extend(ids, db, minutes, everyone=everyone)
+        exam.extend(ids + id, **given)
     say("The extra time is set.")
 
 
-@app.command
-def close(ids: Ids = (), *, db: Db, everyone: Everyone = False) -> None:
+@app.command()
+@some_ids
+@everyone
+@database
+def close(ids: Ids = (), id: Ids = (), **given: Any) -> None:
     """End open sittings, as if their time had run out."""
     from ogive import exam
 
-    say(f"Ended {counted(len(exam.close(ids, db, everyone=everyone)), 'sitting')}.")
+    say(f"Ended {counted(len(exam.close(ids + id, **given)), 'sitting')}.")
 
 
-@app.command
-def retake(ids: Ids, *, db: Db) -> None:
+@app.command()
+@some_ids
+@database
+def retake(db: str, ids: Ids = (), id: Ids = ()) -> None:
     """Let candidates who failed sit again, through the same link."""
     from ogive import exam
 
     with telling():
-        exam.retake(ids, db)
+        exam.retake(ids + id, db)
     say("The retake is open, through the same link.")
 
 
-@app.command
-def status(*, db: Db, candidates: bool = False) -> None:
-    """Show progress, and how often each testlet has been seen.
-
-    Args:
-        candidates: List every candidate too.
-    """
+@app.command()
+@database
+@option("--candidates", bool, "List every candidate too.")
+def status(db: str, candidates: bool = False) -> None:
+    """Show progress, and how often each testlet has been seen."""
     import polars as pl
 
     from ogive import exam
@@ -141,8 +139,9 @@ def status(*, db: Db, candidates: bool = False) -> None:
         print(found.exposure, *[found.candidates] * candidates, sep="\n\n")
 
 
-@app.command
-def verify(*, db: Db) -> int:
+@app.command()
+@database
+def verify(db: str) -> int:
     """Replay every decision from the log. The status is 1 if anything differs."""
     from ogive import exam
 
@@ -154,14 +153,11 @@ def verify(*, db: Db) -> int:
     return int(bool(found.faults))
 
 
-@app.command
-def export(*, db: Db, out: Path, format: Format = "csv") -> None:
-    """Write the results, and the responses as `ogive analyze` takes them.
-
-    Args:
-        out: The folder for the results.
-        format: Of the tables.
-    """
+@app.command()
+@database
+@options.output
+def export(db: str, out: Path, format: Any) -> None:
+    """Write the results, and the responses for `ogive analyze`."""
     from ogive import exam
 
     with telling():

@@ -1,124 +1,159 @@
-"""The options that several commands share. Their names are the Python keywords."""
+"""The options that several commands share, and how options are declared. Their names are the Python keywords."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from cyclopts import Parameter
+import click
 
-from ogive.notices import InputError
-
-Format = Literal["csv", "xlsx", "parquet"]
-Estimator = Literal["wle", "ml", "eap", "map"]
-Codes = Annotated[tuple[str, ...], Parameter(consume_multiple=False, allow_leading_hyphen=True, json_list=False)]
+Decorator = Callable[[Any], Any]
+PATH = click.Path(path_type=Path, readable=False)
+ESTIMATORS = ("wle", "ml", "eap", "map")
 
 
-def numbers(option: str, texts: tuple[str, ...] | str | None) -> list[Any]:
-    """The numbers of an option that is repeated, or lists them with commas."""
-    parts = [part for text in ([texts] if isinstance(texts, str) else texts or ()) for part in text.split(",")]
-    try:
-        return [int(part) if part.strip().isdecimal() else float(part) for part in parts]
-    except ValueError:
-        raise InputError(f"{option} is {','.join(parts)!r}, but must be numbers, with a point for decimals.") from None
+class Numbers(click.ParamType):  # type: ignore[type-arg]
+    """Numbers with commas between."""
+
+    name = "numbers"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> list[float]:
+        try:
+            return [int(part) if part.strip().isdecimal() else float(part) for part in value.split(",")]
+        except ValueError:
+            self.fail(f"{value!r} must be numbers, with a point for decimals.", param, ctx)
 
 
-def keywords(*groups: Any) -> dict[str, Any]:
-    """The options that were given, as keywords."""
-    given = {field.name: getattr(group, field.name) for group in groups if group for field in fields(group)}
-    for name in ("cut_score", "cut_theta"):
-        if any("," in text for text in given.get(name, ())):
-            raise InputError(
-                f"--{name.replace('_', '-')} takes one number, with a point for decimals. Repeat it for several cuts."
-            )
-    given |= {
-        name: numbers("--" + name.replace("_", "-"), given[name])
-        for name in ("cut_score", "cut_theta", "scale")
-        if name in given
-    }
-    given |= {"levels": [name.strip() for name in given["levels"].split(",")]} if given.get("levels") else {}
-    return {name: value for name, value in given.items() if value not in (None, (), [])}
+class Cut(Numbers):
+    """One pass mark. 2,5 could be a decimal or two marks."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if "," in value:
+            self.fail("It takes one number, with a point for decimals. Repeat it for several cuts.", param, ctx)
+        return super().convert(value, param, ctx)[0]
 
 
-@Parameter(name="*", group="Reading")
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """How to read the responses."""
-
-    items: Path | None = None
-    """A table with `item` and, where they apply, `key`, `subscale` and `model`. Only its items are read."""
-    persons: Path | None = None
-    """A table with `id`, in which to look for the group, weight and form columns."""
-    key: str | None = None
-    """The right answers in item order, as in ABDCA."""
-    blank: Literal["wrong", "missing"] | None = None
-    """What an empty cell means. By default wrong with a key, and otherwise missing (not presented)."""
-    missing: Codes = ()
-    """A code for not presented. Repeat for several."""
-    omitted: Codes = ()
-    """A code for skipped, which is wrong. Repeat for several."""
-    not_reached: bool = False
-    """Leave trailing blanks out of calibration, but score them as wrong."""
-    id: str | None = None
-    """The column of ids."""
-    group: str | None = None
-    """The column of groups, to estimate each one's ability and to look for DIF."""
-    weight: str | None = None
-    """The column of person weights."""
-    weight_kind: Literal["counts", "sampling"] | None = None
-    """By default whole numbers are counts of people."""
-    form: str | None = None
-    """The column that names each person's form."""
-    ignore: Codes = ()
-    """A column that is not an item. Repeat for several."""
-    sheet: str | None = None
-    """The sheet of a workbook. Other tables take it as book.xlsx#Sheet."""
-    scheduler: str | None = None
-    """The address of a Dask scheduler whose workers can read the same paths."""
+def names(text: str) -> list[str]:
+    """Names with commas between."""
+    return [name.strip() for name in text.split(",")]
 
 
-@Parameter(name="*", group="Model")
-@dataclass(frozen=True, kw_only=True)
-class Model:
-    """How to calibrate."""
-
-    model: Literal["rasch", "rsm", "2pl", "3pl", "grm", "gpcm"] | None = None
-    """By default that of the anchors, or rasch (partial credit where items have more categories)."""
-    method: Literal["cml", "pairwise", "mml"] | None = None
-    """By default cml for Rasch models, and otherwise mml."""
-    estimator: Estimator = "wle"
-    """How people are measured."""
-    subscores: Literal["bayes", "summed", "summed-eap", "pattern-eap", "none"] | None = None
-    """By default bayes, where items have subscales."""
-    anchors: Path | None = None
-    """A bank whose items keep their parameters, by name. Its pass mark carries over."""
-    unanchor: Codes = ()
-    """An anchor to estimate afresh. Repeat for several."""
-    scaling: float = 1.0
-    """The factor, such as 1.7, for the slopes of anchors given as a table."""
-    priors: Annotated[bool | None, Parameter(negative="--no-priors")] = None
-    """Mild priors on the item parameters. By default only the 3PL has them."""
-    se: Annotated[bool, Parameter(negative="--no-se")] = True
-    """Find the items' standard errors."""
-    equivalent_groups: bool = False
-    """Booklets that share no items were handed out at random."""
+def _once(context: click.Context, parameter: click.Parameter, values: tuple[Any, ...]) -> Any:
+    if len(values) > 1:
+        raise click.BadParameter("It is given more than once.", context, parameter)
+    return values[0] if values else None
 
 
-@Parameter(name="*", group="Pass marks")
-@dataclass(frozen=True, kw_only=True)
-class Cuts:
-    """Where to pass and fail."""
+def option(flag: str, kind: Any, help: str, repeat: bool = False, **settings: Any) -> Decorator:
+    """An option of some type, or of one of a tuple of words. Unless it is given, Python's default applies."""
+    if kind is bool:
+        return click.option(*flag.split(), is_flag=True, default=None, help=help, **settings)
+    kind = click.Choice(kind) if isinstance(kind, tuple) else kind
+    return click.option(flag, type=kind, multiple=True, callback=None if repeat else _once, help=help, **settings)
 
-    cut_score: Codes = ()
-    """The least raw score that passes. Repeat for performance levels."""
-    cut_theta: Codes = ()
-    """The least measure that passes. Repeat for performance levels."""
-    cut_ratings: Path | None = None
-    """A table of Angoff or Ebel ratings that sets the raw pass mark."""
-    cut_form: str | None = None
-    """The form that a raw pass mark is on."""
-    levels: str | None = None
-    """Names for the ranges that the cuts make, as in fail,pass,merit."""
-    scale: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
-    """Reported scores at the bottom, each cut and the top, as in 0,75,100."""
-    scale_decimals: int = 0
-    """The decimals of reported scores."""
+
+def section(title: str, *options: Decorator) -> Decorator:
+    """Several options, which --help lists under a heading."""
+
+    def declare(function: Any) -> Any:
+        for one in reversed(options):
+            one(function).__click_params__[-1].section = title
+        return function
+
+    return declare
+
+
+class Command(click.Command):
+    """Gets only the options that were given."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.params = {name: value for name, value in ctx.params.items() if value is not None and value != ()}
+        return super().invoke(ctx)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = (parameter for parameter in self.params if isinstance(parameter, click.Option))
+        for title, members in groupby(options, lambda parameter: getattr(parameter, "section", "Options")):
+            if rows := [row for parameter in members if (row := parameter.get_help_record(ctx))]:
+                with formatter.section(title):
+                    formatter.write_dl(rows, col_max=24)
+
+
+class Group(click.Group):
+    """Lists its commands in the order of use."""
+
+    command_class = Command
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+output = section(
+    "Options",
+    option("--out", PATH, "The folder for the results.", required=True),
+    option("--format", ("csv", "xlsx", "parquet"), "Of the result tables. By default csv.", default=["csv"]),
+)
+candidate_reports = option("--candidate-reports", bool, "Also write a printable page for each person.")
+bank_table = section(
+    "Options",
+    option("--model", str, "The model of a table's items, where its columns leave that open."),
+    option("--scaling", float, "The factor, such as 1.7, for a table's slopes. By default 1."),
+)
+reading = section(
+    "Reading",
+    option(
+        "--items",
+        PATH,
+        "A table with `item` and, where they apply, `key`, `subscale` and `model`. Only its items are read.",
+    ),
+    option("--persons", PATH, "A table with `id`, in which to look for the group, weight and form columns."),
+    option("--key", str, "The right answers in item order, as in ABDCA."),
+    option(
+        "--blank",
+        ("wrong", "missing"),
+        "What an empty cell means. By default wrong with a key, and otherwise missing (not presented).",
+    ),
+    option("--missing", str, "A code for not presented. Repeat for several.", repeat=True),
+    option("--omitted", str, "A code for skipped, which is wrong. Repeat for several.", repeat=True),
+    option("--not-reached", bool, "Leave trailing blanks out of calibration, but score them as wrong."),
+    option("--id", str, "The column of ids."),
+    option("--group", str, "The column of groups, to estimate each one's ability and to look for DIF."),
+    option("--weight", str, "The column of person weights."),
+    option("--weight-kind", ("counts", "sampling"), "By default whole numbers are counts of people."),
+    option("--form", str, "The column that names each person's form."),
+    option("--ignore", str, "A column that is not an item. Repeat for several.", repeat=True),
+    option("--sheet", str, "The sheet of a workbook. Other tables take it as book.xlsx#Sheet."),
+    option("--scheduler", str, "The address of a Dask scheduler whose workers can read the same paths."),
+)
+model = section(
+    "Model",
+    option(
+        "--model",
+        ("rasch", "rsm", "2pl", "3pl", "grm", "gpcm"),
+        "By default that of the anchors, or rasch (partial credit where items have more categories).",
+    ),
+    option("--method", ("cml", "pairwise", "mml"), "By default cml for Rasch models, and otherwise mml."),
+    option("--estimator", ESTIMATORS, "How people are measured. By default wle."),
+    option(
+        "--subscores",
+        ("bayes", "summed", "summed-eap", "pattern-eap", "none"),
+        "By default bayes, where items have subscales.",
+    ),
+    option("--anchors", PATH, "A bank whose items keep their parameters, by name. Its pass mark carries over."),
+    option("--unanchor", str, "An anchor to estimate afresh. Repeat for several.", repeat=True),
+    option("--scaling", float, "The factor, such as 1.7, for the slopes of anchors given as a table. By default 1."),
+    option("--priors/--no-priors", bool, "Mild priors on the item parameters. By default only the 3PL has them."),
+    option("--se/--no-se", bool, "Find the items' standard errors, as is the default."),
+    option("--equivalent-groups", bool, "Booklets that share no items were handed out at random."),
+)
+cuts = section(
+    "Pass marks",
+    option("--cut-score", Cut(), "The least raw score that passes. Repeat for performance levels.", repeat=True),
+    option("--cut-theta", Cut(), "The least measure that passes. Repeat for performance levels.", repeat=True),
+    option("--cut-ratings", PATH, "A table of Angoff or Ebel ratings that sets the raw pass mark."),
+    option("--cut-form", str, "The form that a raw pass mark is on."),
+    option("--levels", names, "Names for the ranges that the cuts make, as in fail,pass,merit."),
+    option("--scale", Numbers(), "Reported scores at the bottom, each cut and the top, as in 0,75,100."),
+    option("--scale-decimals", int, "The decimals of reported scores. By default 0."),
+)

@@ -1,10 +1,9 @@
 """On the first run, a second process compiles the kernels that the command will need last.
 
-Numba compiles one function at a time, but both processes share its cache, so the wait is nearly halved.
+Numba compiles one function at a time, but the two processes share their results, so the wait is nearly halved.
 """
 
 import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,16 +15,15 @@ from ogive import progress
 @contextmanager
 def second_compiler() -> Iterator[None]:
     """Start the second process if compiling begins inside the block, and stop it at the end."""
-    started: list[subprocess.Popen[bytes]] = []
+    started = False
 
     def start(step: str) -> None:
+        nonlocal started
         if step == progress.COMPILING and not started and (os.cpu_count() or 1) > 1:
-            quiet = subprocess.DEVNULL
-            started.append(
-                subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet)
-            )
-            stack.callback(started[0].wait)
-            stack.callback(started[0].kill)
+            from subprocess import DEVNULL, Popen
+
+            started, command = True, [sys.executable, "-P", "-m", __name__]
+            stack.callback(stack.enter_context(Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)).kill)
 
     with ExitStack() as stack, progress.watch_progress(start):
         yield

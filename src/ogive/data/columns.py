@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import StrEnum
 
 import numpy as np
@@ -15,6 +15,7 @@ from ogive.data.tables import Table
 from ogive.data.text import EMPTY_MARKS, as_text, heading_of, label_of, number_of
 from ogive.items.item import Item
 from ogive.notices import InputError, listing
+from ogive.values import record
 
 PEOPLE = ("person", "candidate", "student", "examinee", "respondent", "pupil", "participant", "subject")
 ID = ("id", *(f"{who}{joint}id" for who in PEOPLE for joint in ("_", "")), *PEOPLE, UNNAMED)
@@ -38,7 +39,7 @@ class Layout(StrEnum):
     STRINGS = "strings"
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Columns:
     """The columns by their use.
 

@@ -1,7 +1,6 @@
 """Marking: sheets and rules in, blocks of scores out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from ogive.kernels.arrays import Bytes, Flags, Ints, renumber
 from ogive.kernels.counting import totals, trailing
 from ogive.kernels.recoding import joined, recode, tidied
 from ogive.kernels.rows import DROP, Rows
+from ogive.values import record
 
 
 class _Marked(NamedTuple):
@@ -25,7 +25,7 @@ class _Marked(NamedTuple):
     answers: Rows | None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Marker:
     """`on_form` is named forms by items, or one row of True. `options` are the labels kept for key checks."""
 

@@ -99,11 +99,10 @@ def _key_row(table: Table, columns: Columns) -> dict[str, str] | None:
     """The cells of the row whose id marks it as the key."""
     if "id" not in columns.person or columns.layout is Layout.LONG:
         return None
-    frame = next((frame for frame in table.frames() if frame.height), table.sample)
-    marked = frame.filter(is_key(as_text(frame[columns.person["id"]]))).cast(pl.String)
+    marked = table.first.filter(is_key(as_text(table.first[columns.person["id"]])))
     if marked.height > 1:
         raise InputError(f"{table.name}: rows {marked[ROW][0]} and {marked[ROW][1]} are both marked as the key.")
-    return {name: marked[name][0] or "" for name in table.columns} if marked.height else None
+    return {name: marked[name].cast(pl.String)[0] or "" for name in table.columns} if marked.height else None
 
 
 def sheets_of_table(table: Table, reading: Reading, listed: Sequence[Item] | None, elsewhere: Sequence[str]) -> Opened:

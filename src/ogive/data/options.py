@@ -1,12 +1,13 @@
 """The options that say how to read responses."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, Literal, TypedDict
 
 from ogive.data.tables import Source
 from ogive.data.text import label_of
 from ogive.notices import InputError, check_choice, listing
+from ogive.values import record
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -29,7 +30,7 @@ class ReadingOptions(TypedDict, total=False):
     scheduler: Any
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Reading:
     """The same options, checked. `read_responses` describes them."""
 

@@ -18,9 +18,10 @@ from ogive.kernels.counting import cell_counts
 from ogive.kernels.recoding import recode
 from ogive.kernels.rows import DROP, Rows, items_of, take
 from ogive.notices import InputError, Notice, counted, listing
+from ogive.values import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Block:
     """Some persons' responses.
 
@@ -55,7 +56,7 @@ def thinned(sample: Sample, stride: int) -> Sample:
     return Sample(take(sample.rows, kept), sample.weights[kept] * scale, sample.groups[kept])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Selection:
     """Turns a block into a sample. While `calibrating`, not-reached answers may be left out."""
 

@@ -1,7 +1,6 @@
 """Scoring rules: what each label means for each item, and the checks that it can mean only that."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import compress
 from typing import Literal
 
@@ -15,13 +14,14 @@ from ogive.items.item import Item
 from ogive.kernels.arrays import Bytes, Flags
 from ogive.kernels.rows import DROP
 from ogive.notices import InputError, Level, Notice, listing, notice_about
+from ogive.values import record
 
 ANSWER, EMPTY, OMITTED, MISSING = range(4)
 MISSING_CODES = frozenset({7, 8, 9, 66, 77, 88, 96, 97, 98, 99, 777, 888, 997, 998, 999, 9999})
 MOST_OPTIONS = 26
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Rules:
     """The arrays are items by the survey's labels. A blank's category is that of a wrong answer."""
 

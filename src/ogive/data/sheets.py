@@ -1,7 +1,7 @@
 """Answer sheets: the cells of any layout as small codes, before any is scored."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -16,12 +16,13 @@ from ogive.kernels.arrays import Bytes, Ints, starts_of
 from ogive.kernels.recoding import small_codes
 from ogive.kernels.rows import Rows, dense_rows, items_of
 from ogive.notices import InputError
+from ogive.values import record
 
 MOST_LABELS = 250
 KEY_IDS = ("key", "keys", "answer_key", "answerkey", "correct", "correct_answer", "correct_answers")
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Sheet:
     """Some persons' cells. A value is a place in `labels`, which all items share; label 0 is a blank.
 
@@ -117,7 +118,7 @@ def array_sheet(values: np.ndarray, bounds: tuple[int, int], precious: frozenset
     return Sheet(numbers.to_frame().hstack([numbers.alias("row")]), dense_rows(codes.reshape(piece.shape)), labels)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Cutter:
     """Cuts the frames of a wide or answer-string table into sheets."""
 

@@ -1,7 +1,6 @@
 """One look over all the sheets: who is there, and which answers each item got."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +13,10 @@ from ogive.data.text import EMPTY_MARKS, number_of, refuse_near_twins
 from ogive.kernels.arrays import Floats, Ints
 from ogive.kernels.counting import crosstab, trailing, value_counts
 from ogive.notices import InputError
+from ogive.values import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Survey:
     """`counts` is items by labels, unweighted. `answered` and `empty` count cells, by named form and item."""
 
@@ -135,7 +135,7 @@ def _with_hashes(sheet: Sheet, hashes: Ints) -> pl.DataFrame:
 
 def _refuse_repeated_ids(source: str, sheets: Blocks[Sheet], hashes: Ints) -> None:
     hashes.sort()
-    suspects = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
+    suspects = hashes[1:][hashes[1:] == hashes[:-1]]
     if not len(suspects):
         return
     repeated = pl.concat(sheets.map(_with_hashes, suspects)).filter(pl.col("id").is_duplicated())

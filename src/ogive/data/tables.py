@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from ogive.data.blocks import block_bounds
 from ogive.data.formats import ROW
 from ogive.data.text import as_text, heading_of
 from ogive.notices import InputError, listing
+from ogive.values import record
 
 Source = Any
 """A path, a data frame or a mapping of columns. `book.xlsx#Sheet` names a sheet."""
@@ -27,7 +28,7 @@ Part = Callable[[Collection[str]], Iterator[pl.DataFrame]]
 PART_SUFFIXES = (".csv", ".tsv", ".parquet")
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Table:
     """A table that is read a piece at a time. Each frame has the `columns`, and row numbers in `ROW`."""
 
@@ -43,12 +44,17 @@ class Table:
             yield from part(())
 
     @cached_property
-    def sample(self) -> pl.DataFrame:
-        """The first rows."""
+    def first(self) -> pl.DataFrame:
+        """The first piece that has rows."""
         for frame in self.frames():
             if frame.height:
-                return frame.head(2000)
+                return frame
         raise InputError(f"{self.name} has a header but no rows.")
+
+    @property
+    def sample(self) -> pl.DataFrame:
+        """The first rows."""
+        return self.first.head(2000)
 
     def find(self, *headings: str) -> str | None:
         """The column with the first of these headings that the table has, in any case."""

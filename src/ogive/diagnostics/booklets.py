@@ -1,7 +1,6 @@
 """The sets of items that people were really given."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -12,11 +11,12 @@ from ogive.items.item import countable, offsets_of, points_of
 from ogive.kernels.arrays import Floats, Ints
 from ogive.kernels.counting import totals
 from ogive.scoring.forms import Form, as_scores
+from ogive.values import record
 
 FEW = 40
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Booklet:
     """A set of items, with the weighted number of its takers and of those with each raw score."""
 

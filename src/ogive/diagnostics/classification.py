@@ -1,7 +1,6 @@
 """How accurate and how repeatable the decisions are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,7 @@ from ogive.kernels.arrays import Floats
 from ogive.kernels.convolution import score_distribution
 from ogive.scoring.decisions import SLACK
 from ogive.scoring.forms import Form
+from ogive.values import record
 
 
 def raw_cuts(form: Form, bank: ItemBank, standard: Standard) -> Floats:
@@ -43,7 +43,7 @@ def _by_pattern(form: Form, bank: ItemBank, cut: float, nodes: Floats) -> Floats
     return np.asarray(np.clip(np.arange(len(chances)) + 0.5 - needed, 0, 1) @ chances)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Classifier:
     """Expected decisions for people spread over `nodes` as `weights` says, on these booklets."""
 

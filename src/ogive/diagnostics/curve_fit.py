@@ -1,6 +1,5 @@
 """How far the answers lie from the item curves, judged by posteriors and so free of measurement error."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +12,7 @@ from ogive.items.quadrature import scoring_nodes
 from ogive.kernels.arrays import Floats, ratio
 from ogive.kernels.posterior import COUNTS
 from ogive.scoring.measures import longest, posteriors
+from ogive.values import record
 
 
 def _longest(sample: Sample) -> int:
@@ -26,7 +26,7 @@ def _counts(sample: Sample, curves: Curves, nodes: Floats, prior: Floats, stride
     return found.counts, found.mass[0], float(found.log_marginal @ weights)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class CurveFit:
     """The expected counts (cells by nodes) and persons (by node) in a sample, and its marginal log-likelihood."""
 

@@ -1,7 +1,6 @@
 """Local dependence (Yen's Q3) and the first component of the residuals."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -12,6 +11,7 @@ from ogive.data.responses import Sample
 from ogive.kernels.arrays import Floats, Ints, correlations, ratio, starts_of
 from ogive.kernels.rows import as_matrix, cross_products, items_of
 from ogive.notices import Level, Notice, listing
+from ogive.values import record
 
 
 def residual_products(sample: Sample, residuals: Floats, chosen: Ints, n_items: int) -> Floats:
@@ -29,7 +29,7 @@ def residual_products(sample: Sample, residuals: Floats, chosen: Ints, n_items: 
     return np.stack([cross_products(as_matrix(rows, column, part * root, len(chosen))) for part in parts])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Dependence:
     """The `residual_products` of some items."""
 

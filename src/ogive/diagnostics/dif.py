@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from ogive.kernels.arrays import Flags, Floats, Ints, ratio
 from ogive.kernels.counting import crosstab, totals
 from ogive.kernels.rows import Rows, form_sums
 from ogive.notices import Notice, listing
+from ogive.values import record
 
 DELTA = -2.35
 """From a log odds ratio to the ETS delta scale, on which a negative effect is against the focal group."""
@@ -103,7 +103,7 @@ def adjusted(p: Floats) -> Floats:
     return out
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Comparison:
     """Compares groups on a sample. `given` is the share of persons who had each item."""
 

@@ -1,6 +1,6 @@
 """Fit of items and persons, from residuals at each person's measure."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from ogive.kernels.arrays import Floats, Ints, ratio
 from ogive.kernels.counting import category_totals
 from ogive.kernels.rows import form_sums
 from ogive.scoring.measures import Measurer
+from ogive.values import record
 
 EDGES = np.linspace(-30, 30, 6001)
 
@@ -80,7 +81,7 @@ def _category_moments(curves: Curves, nodes: Floats) -> Floats:
     return np.stack([mean.T, curves.by_item(chances * square).T, curves.by_item(chances * square**2).T], axis=2)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Residuals:
     """Residuals of one person in `stride`: at ML measures under the Rasch model, unless `weighted`, else at WLEs."""
 

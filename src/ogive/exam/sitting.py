@@ -9,12 +9,13 @@ from typing import Any
 
 from ogive.exam.inputs import Question
 from ogive.mastery.plan import Plan
+from ogive.values import record
 
 Event = dict[str, Any]
 CHANCE = random.SystemRandom()
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Paper:
     """What was frozen when the exam was created. The time limit is in minutes."""
 

@@ -1,16 +1,17 @@
 """The response curves of a set of items, of any mix of models, as tables over theta."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ogive.items.models import ItemModel
 from ogive.kernels.arrays import Floats, Ints, starts_of
+from ogive.values import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Family:
     """The items that share a model and a number of categories. `params` is items by parameters."""
 
@@ -38,7 +39,7 @@ def families_of(models: Sequence[ItemModel], n_categories: Iterable[int]) -> lis
     return [(model, width, np.array(index)) for (model, width), index in members.items()]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Curves:
     """Tables have a column for each theta, and a row for each item or each cell (an item's category)."""
 

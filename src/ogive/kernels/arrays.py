@@ -4,12 +4,12 @@ import ctypes
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.integer[Any]]
-Bytes = NDArray[np.uint8]
-Flags = NDArray[np.bool_]
+Floats = np.ndarray[tuple[Any, ...], np.dtype[np.float64]]
+Singles = np.ndarray[tuple[Any, ...], np.dtype[np.float32]]
+Ints = np.ndarray[tuple[Any, ...], np.dtype[np.integer[Any]]]
+Bytes = np.ndarray[tuple[Any, ...], np.dtype[np.uint8]]
+Flags = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
 
 
 def address(array: Any) -> int:

@@ -26,7 +26,6 @@ from ogive.kernels.arrays import address
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-ENTRY = "ogive_kernel"
 RETURNS = {None: None, int: ctypes.c_int64, float: ctypes.c_double}
 
 inner_functions: list[Callable[..., Any]] = []
@@ -78,6 +77,7 @@ def _host() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
+@cache
 def host_machine() -> Any:
     """LLVM's description of this processor."""
     triple, cpu, features = _host()
@@ -99,15 +99,14 @@ def _folders() -> list[Path]:
     return [Path(__file__).with_name("__pycache__"), *[own] * own.is_absolute()]
 
 
-def _machine_code(function: Callable[..., Any], kinds: tuple[Any, ...]) -> bytes:
-    name = f"{function.__name__}.{hashlib.sha256(_edition() + repr((function.__module__, kinds)).encode()).hexdigest()}"
+def _machine_code(function: Callable[..., Any], kinds: tuple[Any, ...], name: str) -> bytes:
     for folder in _folders():
         with suppress(OSError, zlib.error):  # The checksum of the compression shows a damaged file.
             return zlib.decompress((folder / name).read_bytes())
     progress.report(progress.COMPILING)
     from ogive.kernels.compiler import compile_kernel
 
-    code, stands_alone = compile_kernel(function, kinds)
+    code, stands_alone = compile_kernel(function, kinds, name)
     for folder in _folders() * stands_alone:
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
@@ -117,11 +116,15 @@ def _machine_code(function: Callable[..., Any], kinds: tuple[Any, ...]) -> bytes
     return code
 
 
+@cache
+def _engine() -> Any:
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
+
+
 def _load(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Callable[[bytes], Any]:
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(_machine_code(function, kinds)))
-    engine.finalize_object()
+    digest = hashlib.sha256(_edition() + repr((function.__module__, kinds)).encode()).hexdigest()
+    name = f"ogive{function.__name__}_{digest[:32]}"
+    _engine().add_object_file(llvm.ObjectFileRef.from_data(_machine_code(function, kinds, name)))
+    _engine().finalize_object()
     prototype = ctypes.CFUNCTYPE(RETURNS[function.__annotations__["return"]], ctypes.c_char_p)
-    entry: Any = prototype(engine.get_function_address(ENTRY))
-    entry.engine = engine  # It owns the code.
-    return cast(Callable[[bytes], Any], entry)
+    return prototype(_engine().get_function_address(name))

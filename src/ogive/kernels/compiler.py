@@ -11,7 +11,7 @@ from numba import types
 from numba.extending import intrinsic, register_jitable
 
 from ogive.kernels import lane_code
-from ogive.kernels.compiled import ENTRY, host_machine, inner_functions
+from ogive.kernels.compiled import host_machine, inner_functions
 
 # Sums may be reordered for SIMD, but infinities and NaN keep their meaning.
 OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}, "_nrt": False}
@@ -59,8 +59,8 @@ def _entry(body: Any, arguments: tuple[Any, ...], result: Any) -> Any:
     return numba.cfunc(result(types.CPointer(types.int64)), **OPTIONS)(lambda words: call(words))
 
 
-def compile_kernel(function: Callable[..., Any], kinds: tuple[Any, ...]) -> tuple[bytes, bool]:
-    """An object file whose `ENTRY` calls the function, and whether it also runs in a process without Numba."""
+def compile_kernel(function: Callable[..., Any], kinds: tuple[Any, ...], name: str) -> tuple[bytes, bool]:
+    """An object file that has the function under this name, and whether it also runs in a process without Numba."""
     while inner_functions:
         register_jitable(**OPTIONS)(inner_functions.pop())
     arguments, result = tuple(map(_type_of, kinds)), TYPES[function.__annotations__["return"]]
@@ -68,9 +68,9 @@ def compile_kernel(function: Callable[..., Any], kinds: tuple[Any, ...]) -> tupl
     entry = _entry(body, arguments, result)
     module, machine = llvm.parse_assembly(entry.inspect_llvm()), host_machine()
     module.link_in(llvm.parse_assembly(body.inspect_llvm(arguments)))
-    module.get_function(entry.native_name).name = ENTRY
+    module.get_function(entry.native_name).name = name
     for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name != ENTRY:
+        if not value.is_declaration and value.name != name:
             value.linkage = "internal"
     # These passes find that the body never raises, and remove the calls into Numba that would report it.
     passes = llvm.create_new_module_pass_manager()
@@ -79,4 +79,4 @@ def compile_kernel(function: Callable[..., Any], kinds: tuple[Any, ...]) -> tupl
     passes.add_global_dead_code_eliminate_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
     needed = (value.name for value in (*module.functions, *module.global_variables) if value.is_declaration)
-    return machine.emit_object(module), all(name.startswith("llvm.") or name == "sqrt" for name in needed)
+    return machine.emit_object(module), all(symbol.startswith("llvm.") or symbol == "sqrt" for symbol in needed)

@@ -5,13 +5,11 @@ smooth, so a few terms give it all, and the sum over persons becomes one matrix 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ogive.kernels.arrays import Floats, Ints
+from ogive.kernels.arrays import Floats, Ints, Singles
 from ogive.kernels.compiled import kernel
 from ogive.kernels.rows import Rows
 
-Singles = NDArray[np.float32]
 MOST_TERMS = 16
 
 

@@ -7,9 +7,8 @@ is given its sites. Expectation propagation finds the sites that best stand for 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ogive.kernels.arrays import Floats, Ints
+from ogive.kernels.arrays import Floats, Ints, Singles
 from ogive.kernels.compiled import inner, kernel
 
 
@@ -30,9 +29,7 @@ class Joint(NamedTuple):
 
 
 @inner
-def _tilted(
-    likelihood: NDArray[np.float32], low: float, step: float, mean: float, variance: float
-) -> tuple[float, float, float]:
+def _tilted(likelihood: Singles, low: float, step: float, mean: float, variance: float) -> tuple[float, float, float]:
     """The mass, mean and variance of a likelihood on even nodes times a normal density."""
     centre = min(max(int((mean - low) / step + 0.5), 0), len(likelihood) - 1)
     gap, squeeze = low + centre * step - mean, np.exp(-step * step / variance)
@@ -56,7 +53,7 @@ def propagate(
     correlations: Floats,
     precisions: Floats,
     shifts: Floats,
-    likelihoods: NDArray[np.float32],
+    likelihoods: Singles,
     row: Ints,
     low: float,
     step: float,
@@ -82,7 +79,7 @@ def _propagate(
     correlations: Floats,
     precisions: Floats,
     shifts: Floats,
-    likelihoods: NDArray[np.float32],
+    likelihoods: Singles,
     row: Ints,
     low: float,
     step: float,

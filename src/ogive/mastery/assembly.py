@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -14,13 +14,14 @@ from ogive.mastery.balance import balanced
 from ogive.mastery.plan import top_score
 from ogive.mastery.pool import Pool, Tier
 from ogive.notices import InputError, Notice, counted, listing
+from ogive.values import record
 
 GAP = 1e-3
 MOST_NODES = 200
 """The search stops at a number of nodes, which unlike a time gives the same testlets on every run."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Assembly:
     """A pool, and how far its information may be below the best possible, as a share."""
 
@@ -29,7 +30,7 @@ class Assembly:
     notices: tuple[Notice, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Assembler:
     """Makes testlets of `size` items, with at least `content` of each subscale, that measure at the `cut`."""
 

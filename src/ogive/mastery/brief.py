@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -12,9 +11,10 @@ from ogive.data.options import several
 from ogive.data.text import number_of
 from ogive.kernels.arrays import Floats
 from ogive.notices import InputError, check_choice, check_number, counted
+from ogive.values import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Brief:
     """The options of `ogive.design`, which describes them."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from ogive.mastery.planning import Solution
 from ogive.mastery.pool import convolve, score_chances
 from ogive.mastery.simulation import simulate
 from ogive.mastery.sources import Supply
+from ogive.values import record
 
 QUICK = 1500
 PAPER_LOSSES = ((20.0, 20.0), (40.0, 20.0), (100.0, 20.0))
@@ -37,7 +38,7 @@ def _best_first(supply: Supply, cut: float) -> Iterator[Item]:
         yield item
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Comparisons:
     """Rivals to a solution. Each is judged by the same weights on the two errors."""
 

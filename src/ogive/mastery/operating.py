@@ -1,7 +1,6 @@
 """Operating characteristics of a rule on scores, by carrying the distribution of the cumulative score forward."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 from math import comb
@@ -12,6 +11,7 @@ import numpy as np
 from ogive.kernels.arrays import Floats, Ints, ratio
 from ogive.mastery.plan import CONTINUE, PASS, judge
 from ogive.mastery.pool import People, Pool, Tier, convolve
+from ogive.values import record
 
 EXACT = 25_000
 """The most pairs of a set of seen testlets and a next one that are followed exactly."""
@@ -52,7 +52,7 @@ def _some_orders(tier: Tier, count: int, random: np.random.Generator) -> list[St
     ]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Operating:
     """By ability: the chance of passing, of reaching each stage and of seeing each testlet.
 

@@ -1,6 +1,5 @@
 """From a brief to a pool and its rule."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -19,11 +18,12 @@ from ogive.mastery.simulation import simulate
 from ogive.mastery.sources import Supply
 from ogive.mastery.tiers import best_tiers
 from ogive.notices import InputError, counted
+from ogive.values import record
 
 CANDIDATES = 400_000
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Setting:
     """A pool, with the people who take it and the means to find and judge its rules."""
 
@@ -98,7 +98,7 @@ class Setting:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Solution:
     """A plan, with its rule on scores, the losses behind that, and how the plan performs."""
 

@@ -1,7 +1,6 @@
 """The testlets that a test draws from, and the people who take it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from ogive.items.item import Item, curves_of
 from ogive.items.quadrature import Population
 from ogive.kernels.arrays import Flags, Floats, starts_of
 from ogive.kernels.convolution import score_distribution
+from ogive.values import record
 
 
 class Tier(NamedTuple):
@@ -54,7 +54,7 @@ def score_chances(items: Sequence[Item], theta: Floats) -> Floats:
     return score_distribution(curves.probabilities(theta), curves.offsets, points)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Pool:
     """Testlets in the order of their tiers."""
 

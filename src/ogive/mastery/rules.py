@@ -3,18 +3,18 @@
 A *rule* is stages by 2: fail below the first number, and pass from the second.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ogive.kernels.arrays import Floats, Ints, logistic, logit, ratio
 from ogive.mastery.pool import People, convolve
+from ogive.values import record
 
 MOST_KNOTS = 6000
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Induction:
     """The prior, the `pooled` likelihoods at its abilities, the cost of each stage, and the first that may stop."""
 

@@ -1,7 +1,6 @@
 """The shortest rule within caps on its errors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +10,7 @@ from ogive.mastery.operating import Operating, sketch
 from ogive.mastery.pool import People
 from ogive.mastery.rules import Induction
 from ogive.notices import InputError
+from ogive.values import record
 
 KINDS = np.array([[1.0, 0.0, 1.0], [0.0, 1.0, 1.0]])
 """From the two errors to what is capped: false passes, false fails and both."""
@@ -18,7 +18,7 @@ NAMES = ("false_pass", "false_fail", "error")
 OPTIONS = ("--max-false-pass", "--max-false-fail", "--max-error")
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Search:
     """Rules come from the `induction`, and are judged on `people`, for whom the stages have `pooled` chances."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -17,9 +17,10 @@ from ogive.mastery.brief import Brief
 from ogive.mastery.plan import top_score
 from ogive.mastery.pool import Pool, Tier
 from ogive.notices import InputError, Level, Notice, check_choice, counted, listing, notice_about
+from ogive.values import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Supply:
     """`make` gives a pool for some tiers. `quality` is the information of the testlets to be had, best first."""
 

@@ -1,7 +1,6 @@
 """Summed scores on parts of a test: their covariances, their error variances and alpha."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +11,7 @@ from ogive.items.item import Item, offsets_of, points_of
 from ogive.kernels.arrays import Floats, Ints, ratio
 from ogive.kernels.counting import cell_counts, row_sums
 from ogive.kernels.rows import Rows
+from ogive.values import record
 
 
 def pair_sums(values: Floats, weights: Floats) -> Floats:
@@ -28,7 +28,7 @@ def covariance_of(sums: Floats) -> tuple[Floats, Floats]:
     return ratio(np.diag(first), np.diag(n)), ratio(products - ratio(first * first.T, n, 0.0), n - 1)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Parts:
     """Items in parts. A person's score on a part is its mean plus their prorated distance from it."""
 
@@ -53,7 +53,7 @@ class Parts:
         return np.bincount(self.part, self.item_means) + ratio(self.sums(rows, 1), share), share
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SummedMoments:
     """`error` is the error variance of a whole part, and `usual_error` the mean over persons."""
 

@@ -1,7 +1,6 @@
 """A form's raw scores: their distribution, their expectation, and the measure for each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +16,7 @@ from ogive.kernels.convolution import score_distribution
 from ogive.kernels.rows import Rows
 from ogive.notices import InputError
 from ogive.scoring.modal import INSIDE, Equations, Grid, Measures, extrapolated
+from ogive.values import record
 
 
 def posterior_moments(likelihood: Floats, nodes: Floats, prior: Floats) -> tuple[Floats, Floats]:
@@ -27,7 +27,7 @@ def posterior_moments(likelihood: Floats, nodes: Floats, prior: Floats) -> tuple
     return mean, (posterior * (nodes - mean[:, None]) ** 2).sum(axis=1)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Form:
     """Some scored items. One that is not calibrated adds the score that everyone had on it."""
 

@@ -1,6 +1,5 @@
 """Measures from response patterns, by any estimator."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +16,7 @@ from ogive.kernels.recoding import distinct
 from ogive.kernels.rows import Rows, filled, form_sums, take
 from ogive.notices import check_choice
 from ogive.scoring.modal import Equations, Measures, extrapolated
+from ogive.values import record
 
 ESTIMATORS = ("wle", "ml", "eap", "map")
 
@@ -50,7 +50,7 @@ def longest(rows: Rows) -> int:
     return 1 << max(int(np.diff(rows.form_start).max(initial=1)) - 1, 63).bit_length()
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Measurer:
     """Measures persons on some curves. `prior` serves EAP and MAP."""
 

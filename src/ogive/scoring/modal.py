@@ -12,6 +12,7 @@ from ogive.items.quadrature import Population, sharpness
 from ogive.kernels.arrays import Flags, Floats, Ints, ratio
 from ogive.kernels.roots import best_roots
 from ogive.kernels.rows import Rows, take
+from ogive.values import record
 
 INSIDE = 0.3
 """Where no rule of extrapolation applies, an extreme score is moved inwards by this much."""
@@ -62,7 +63,7 @@ class Grid:
         return self.at(np.arange(self.count, dtype=np.float64))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Equations:
     """The terms of the estimating equations. `steps` is the least that each item's score can change them."""
 

@@ -1,6 +1,6 @@
 """The table of persons: raw scores, measures, flags and decisions, a block at a time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from ogive.notices import InputError, Level, Notice, counted, listing, notice_ab
 from ogive.scoring.decisions import SLACK, decision_columns, levels_of, scaled_scores
 from ogive.scoring.forms import Form, as_scores
 from ogive.scoring.measures import Measurer
+from ogive.values import record
 
 FLAGS = ("", "no_answers", "zero_score", "perfect_score", "no_finite_estimate")
 
@@ -55,7 +56,7 @@ def unmeasured_notice(persons: pl.DataFrame) -> list[Notice]:
     return [Notice("empty_persons", message, tuple(ids.head(1000)), Level.NOTE)] * bool(len(ids))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Scorer:
     """Scores blocks of some responses with a bank. `counted` picks its scored items, as `items` lists them."""
 

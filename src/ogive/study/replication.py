@@ -1,7 +1,6 @@
 """One replication of Edwards and Vevea's study: simulate, estimate, augment and compare with the truth."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -18,6 +17,7 @@ from ogive.simulation import draw_categories, marked_categories
 from ogive.subscores.calibration import calibrated
 from ogive.subscores.evidence import Witness, join
 from ogive.subscores.fitting import fit_subscores, members_of, scorable
+from ogive.values import record
 
 FIGURES = (
     *("rmse", "rmse_augmented", "reliability", "reliability_augmented"),
@@ -32,7 +32,7 @@ FIGURES = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Cell:
     """One design. Without `items`, each replication draws new ones as the paper does."""
 

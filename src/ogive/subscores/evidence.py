@@ -1,18 +1,16 @@
 """What each subscale's own answers say about a person, and the one step that joins them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ogive.data.responses import Block, Responses, Selection, thinned
 from ogive.items.item import countable, lattice
 from ogive.items.quadrature import PROBES, Population, node_spacing, nodes_between, sharpness
 from ogive.items.subscore_model import Method, Subscale
-from ogive.kernels.arrays import Floats, Ints, ratio, starts_of
+from ogive.kernels.arrays import Floats, Ints, Singles, ratio, starts_of
 from ogive.kernels.convolution import form_scores, score_chances
 from ogive.kernels.counting import totals
 from ogive.kernels.posterior import DENSITIES
@@ -21,6 +19,7 @@ from ogive.kernels.rows import Rows, form_sums
 from ogive.scoring.classical import Parts
 from ogive.scoring.forms import posterior_moments
 from ogive.scoring.measures import longest, patterns, posteriors
+from ogive.values import record
 
 
 class Evidence(NamedTuple):
@@ -33,12 +32,12 @@ class Evidence(NamedTuple):
     variance: Floats
     share: Floats
     row: Ints
-    likelihoods: NDArray[np.float32]
+    likelihoods: Singles
     nodes: Floats
     weights: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Witness:
     """Finds the evidence in blocks of some responses. `selections` pick each subscale's items."""
 
@@ -77,7 +76,7 @@ class Witness:
         samples = [thinned(selection(block), stride) for selection in self.selections]
         shape = (len(samples[0].weights), len(samples))
         own, variance, share, row = np.empty(shape), np.zeros(shape), np.empty(shape), np.full(shape, -1)
-        tables: list[NDArray[np.float32]] = []
+        tables: list[Singles] = []
         nodes = np.arange(2.0) if self.method == "summed" else self._nodes(longest(block.scores))
         for v, (scale, (rows, _, _)) in enumerate(zip(self.subscales, samples, strict=True)):
             if self.method == "summed":

@@ -1,7 +1,7 @@
 """Fitting a subscore model, by any of the four methods."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ogive.scoring.classical import SummedMoments, covariance_of, pair_sums, sum
 from ogive.subscores.correlations import most_likely, nearest_valid
 from ogive.subscores.evidence import Evidence, Witness, join, unshrunk
 from ogive.subscores.value import prmse, verdict
+from ogive.values import record
 
 METHODS = ("bayes", "summed", "summed-eap", "pattern-eap")
 LEAST_RELIABILITY = 0.02
@@ -23,7 +24,7 @@ MOST_SUBSCORES = 1_000_000
 """Past twice this many persons times subscales, the IRT methods are fitted to a sample this large."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SubscoreFit:
     """A model with, for each of its subscales, the reliability before and after and the three PRMSEs."""
 

@@ -1,7 +1,6 @@
 """The table of subscores, a block at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -13,9 +12,10 @@ from ogive.kernels.arrays import Floats, ratio
 from ogive.kernels.counting import row_sums
 from ogive.scoring.forms import Form, as_scores
 from ogive.subscores.evidence import Witness, join
+from ogive.values import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Subscorer:
     """Gives subscores to blocks of some responses. `counted` picks the `items` of all subscales."""
 

@@ -25,7 +25,7 @@ def prmse(true: Floats, observed: Floats) -> Floats:
     gain = ratio(
         (with_total - error - by_own * with_total) ** 2, np.diag(true) * unexplained * (unexplained > 1e-9), 0.0
     )
-    return np.clip(np.column_stack([by_own, by_total, by_own + gain]), 0, 1)
+    return np.column_stack([by_own, by_total, by_own + gain]).clip(0, 1)
 
 
 def verdict(by_own: float, by_total: float, by_both: float) -> str:

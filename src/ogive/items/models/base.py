@@ -99,10 +99,7 @@ class ItemModel(ABC):
 
         from ogive.items.models import find_model
 
-        return core_schema.no_info_plain_validator_function(
-            lambda name: find_model(name, "model"),
-            serialization=core_schema.plain_serializer_function_ser_schema(lambda model: model.name),
-        )
+        return core_schema.no_info_plain_validator_function(lambda name: find_model(name, "model"))
 
 
 class SlopeIntercept(ItemModel):
