@@ -13,12 +13,14 @@ from ogive import limits, progress, saved
 from ogive.analysis.augment import Augmentation
 from ogive.analysis.calibrate import Calibration, calibrate
 from ogive.analysis.pass_marks import PassMarks, equated_notice, pass_marks
+from ogive.data.blocks import PerPerson
 from ogive.data.tables import Source
 from ogive.diagnostics.booklets import Booklet, common_booklets, score_tables
 from ogive.diagnostics.classification import raw_cuts
 from ogive.diagnostics.dependence import Dependence
 from ogive.diagnostics.dif import Comparison, dif_notices, dif_table
 from ogive.diagnostics.item_fit import richer_model
+from ogive.diagnostics.measured import Measuring
 from ogive.diagnostics.options import option_table, with_consequences
 from ogive.diagnostics.residuals import Residuals
 from ogive.items.bank import ItemBank
@@ -107,10 +109,14 @@ class Analysis(Shown):
         )
 
 
-def _with_person_fit(persons: pl.DataFrame, calibration: Calibration) -> pl.DataFrame:
-    residuals, responses = calibration.residuals, calibration.responses
-    if residuals.stride > 1:
-        residuals = Residuals(responses.sample(calibration.bank.measuring, True), calibration.bank)
+def _persons(calibration: Calibration) -> pl.DataFrame:
+    """The persons' table with their fit. What the calibration measured is used again, unless that was a sample."""
+    residuals, responses, bank = calibration.residuals, calibration.responses, calibration.bank
+    if calibration.measuring.stride > 1:
+        residuals, known = Residuals(Measuring(responses.sample(bank.measuring, True), bank)), None
+    else:
+        known = PerPerson(calibration.measuring.table())
+    persons = pl.concat(responses.blocks.map(Scorer.of(responses, bank), known))
     infit, outfit, t = residuals.persons().T
     flags = pl.when(pl.Series((infit > 1.4) & (t > 3))).then(pl.lit("misfit")).otherwise("flags")
     fit = [pl.Series(name, values, nan_to_null=True) for name, values in (("infit", infit), ("outfit", outfit))]
@@ -160,7 +166,7 @@ def analyze(
     notices = list(calibration.notices)
     with serial_blas():
         progress.report("Measuring the persons")
-        persons = _with_person_fit(pl.concat(read.blocks.map(Scorer.of(read, bank))), calibration)
+        persons = _persons(calibration)
         booklets = common_booklets(read, bank)
         table = score_tables(booklets, bank, float(fit.sizes.sum()))
         progress.report("Checking the model")

@@ -25,6 +25,7 @@ from ogive.data.responses import Responses
 from ogive.data.tables import Source, files_of
 from ogive.diagnostics.curve_fit import CurveFit
 from ogive.diagnostics.item_fit import anchor_drift, misfit_notices
+from ogive.diagnostics.measured import Measuring
 from ogive.diagnostics.precision import Precision, precision_of, targeting_notices
 from ogive.diagnostics.residuals import Residuals
 from ogive.items import subscore_model
@@ -68,7 +69,14 @@ class Calibration(Shown):
     @cached_property
     def residuals(self) -> Residuals:
         """The residuals behind infit and outfit."""
-        return Residuals(self.fit.statistics.sample, self.bank, self.fit.job.stride)
+        return Residuals(Measuring(self.fit.statistics.sample, self.bank, self.fit.job.stride))
+
+    @cached_property
+    def measuring(self) -> Measuring:
+        """Measures as people are scored, with any answers that were not reached."""
+        if self.responses.policy.not_reached:
+            return Measuring(self.responses.sample(self.bank.measuring), self.bank, self.fit.job.stride)
+        return self.residuals.measuring
 
     @cached_property
     def curve_fit(self) -> CurveFit:
@@ -79,7 +87,7 @@ class Calibration(Shown):
     def precision(self) -> Precision:
         """Alpha and the separation index."""
         with serial_blas():
-            return precision_of(self.responses, self.bank, self.fit.job.stride)
+            return precision_of(self.responses, self.measuring)
 
     @cached_property
     def _review(self) -> tuple[dict[str, Floats], list[Notice]]:

@@ -11,7 +11,7 @@ from ogive.calibration.slots import WHOLE_MATRIX, Slots, invert
 from ogive.data.blocks import Blocks, Size, block_runs
 from ogive.data.responses import Sample
 from ogive.items.curves import Curves
-from ogive.kernels.arrays import Floats, Ints
+from ogive.kernels.arrays import Floats, Ints, starts_of
 from ogive.kernels.convolution import FormScores, conditional, conditional_blocks, form_scores
 from ogive.kernels.counting import category_totals, cell_counts
 from ogive.kernels.maximise import Climb, Point
@@ -20,6 +20,8 @@ from ogive.kernels.rows import form_sums, take
 from ogive.values import record
 
 ZERO = np.zeros(1)
+ENOUGH_FORMS = 10_000
+"""Past twice this many different sets of items around every item, the information is found from this many."""
 
 
 class Statistics(NamedTuple):
@@ -46,6 +48,24 @@ def _discarded(block: Statistics) -> Floats:
 
 def _normaliser(block: Statistics, weight: Floats, offsets: Ints, whole: bool) -> tuple[float, Floats, Floats]:
     return conditional(block.pairs, block.frequency, weight, offsets, whole)
+
+
+def _n_forms(block: Statistics, offsets: Ints) -> Floats:
+    """For each item, the number of different sets of items in which it was given."""
+    used = np.repeat(np.diff(block.pairs.score_start) > 0, np.diff(block.pairs.form_start))
+    return np.bincount(block.pairs.form_items, used, len(offsets) - 1).astype(np.float64)
+
+
+def _fewer_forms(block: Statistics, stride: float) -> Statistics:
+    """About one in `stride` of the rare sets of items, weighted to stand for all, with every common one."""
+    pairs, lengths = block.pairs, np.diff(block.pairs.score_start)
+    takers = np.bincount(np.repeat(np.arange(len(lengths)), lengths), block.frequency, len(lengths))
+    typical = np.median(takers[takers > 0]) if takers.any() else 1.0
+    chance = np.minimum(takers / typical / stride, 1.0)
+    chosen = np.random.default_rng(0).random(len(chance)) < chance
+    kept = np.repeat(chosen, lengths)
+    fewer = pairs._replace(score_start=starts_of(lengths * chosen), scores=pairs.scores[kept])
+    return block._replace(pairs=fewer, frequency=block.frequency[kept] / np.repeat(chance, lengths)[kept])
 
 
 def _own_blocks(block: Statistics, weight: Floats, offsets: Ints) -> Floats:
@@ -106,7 +126,9 @@ class Conditional:
     def covariance(self, x: Floats) -> Floats:
         """The inverse of the whole information. Without anchors, for difficulties that sum to 0."""
         curves = self.slots.curves
-        by_cell = self.statistics.sum(_normaliser, self.weights(x), curves.offsets, True)[2]
+        stride = float(self.statistics.sum(_n_forms, curves.offsets).min()) / ENOUGH_FORMS
+        statistics = self.statistics.derive(_fewer_forms, stride) if stride > 2 else self.statistics
+        by_cell = statistics.sum(_normaliser, self.weights(x), curves.offsets, True)[2]
         information = self.slots.fold(self.by_parameter(self.by_parameter(by_cell).T))
         if (self.slots.flat < 0).any():
             return invert(information)

@@ -32,14 +32,12 @@ def second_compiler() -> Iterator[None]:
 def _use_kernels() -> None:
     import numpy as np
 
+    from ogive.diagnostics.measured import Measuring
     from ogive.diagnostics.residuals import Residuals
-    from ogive.scoring.measures import Measurer
 
     bank = ogive.load({"item": list(map(str, range(40))), "a": [1.2] * 40, "b": np.linspace(-1, 1, 40)})
     answers = ogive.simulate(bank, 200, seed=1)
-    sample = answers.sample(bank.items)
-    list(sample.map(lambda block: Measurer(bank.curves, "wle", bank.prior)(block.rows)))
-    Residuals(sample, bank).items()
+    Residuals(Measuring(answers.sample(bank.items), bank)).items()
     ogive.score_table(bank)
     ogive.augment(answers, model="2pl", subscales=list("AB" * 20))
     ogive.calibrate(answers, "2pl")

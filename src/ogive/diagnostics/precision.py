@@ -4,22 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ogive.data.responses import Responses, Sample, thinned
+from ogive.data.responses import Responses, thinned
+from ogive.diagnostics.measured import Measured, Measuring
 from ogive.items.bank import ItemBank
 from ogive.items.item import countable
 from ogive.kernels.arrays import Floats, ratio
-from ogive.kernels.counting import category_totals
-from ogive.kernels.rows import form_sums
 from ogive.notices import Level, Notice
 from ogive.scoring.classical import summed_moments
-from ogive.scoring.measures import Measurer
+from ogive.scoring.measures import INNER, PERFECT, ZERO
 
 
-def _sums(sample: Sample, measurer: Measurer, stride: int) -> Floats:
+def _sums(block: Measured) -> Floats:
     """For zero, perfect and other scores: the weight, and the sums of theta, its square and the squared SE."""
-    rows, weights, _ = thinned(sample, stride)
-    (theta, se, _), total = measurer(rows), category_totals(rows)
-    kind = np.where(total == 0, 0, np.where(total == form_sums(rows, measurer.curves.top)[rows.form], 1, 2))
+    (_, weights, _), (theta, se, _), kind = block
     weights, theta, se = weights * np.isfinite(theta), np.nan_to_num(theta), np.nan_to_num(se)
     return np.array([np.bincount(kind, weights * part, 3) for part in (1, theta, theta**2, se**2)], np.float64)
 
@@ -46,15 +43,17 @@ def _separation(sums: Floats, shrunk: bool) -> tuple[float, float, float, float]
     return float(mean), float(np.sqrt(variance)), float(np.sqrt(error)), float(index)
 
 
-def precision_of(responses: Responses, bank: ItemBank, stride: int = 1) -> Precision:
+def precision_of(responses: Responses, measuring: Measuring) -> Precision:
     """The precision of the bank's estimator. Alpha is unknown where nobody has every item."""
-    sums = responses.sample(bank.measuring).sum(_sums, Measurer(bank.curves, bank.estimator, bank.prior), stride)
+    bank = measuring.bank
+    sums = measuring.by(bank.estimator).sum(_sums)
     shrunk, items = bank.estimator in ("eap", "map"), countable(bank.form(None))
-    sample = responses.sample(items).derive(thinned, stride)
+    sample = responses.sample(items).derive(thinned, measuring.stride)
     moments = summed_moments(sample, items, np.zeros(len(items), np.int64))
     alpha = float(moments.reliability[0]) if moments.complete else np.nan
-    zero, perfect = ratio(sums[0, :2], sums[0].sum()).tolist()
-    return Precision(*_separation(sums.sum(axis=1), shrunk), _separation(sums[:, 2], shrunk)[3], alpha, zero, perfect)
+    zero, perfect = ratio(sums[0, [ZERO, PERFECT]], sums[0].sum()).tolist()
+    everyone, inner = _separation(sums.sum(axis=1), shrunk), _separation(sums[:, INNER], shrunk)
+    return Precision(*everyone, inner[3], alpha, zero, perfect)
 
 
 def targeting_notices(found: Precision, bank: ItemBank, n_answers: float) -> list[Notice]:

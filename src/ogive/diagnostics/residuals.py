@@ -2,62 +2,50 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from ogive.data.blocks import Blocks
-from ogive.data.responses import Sample, thinned
 from ogive.diagnostics.dependence import Dependence, residual_products
+from ogive.diagnostics.measured import Measured, Measuring
 from ogive.items.bank import ItemBank
 from ogive.items.curves import Curves
 from ogive.kernels import residuals as sums
 from ogive.kernels.arrays import Floats, Ints, ratio
-from ogive.kernels.counting import category_totals
-from ogive.kernels.rows import form_sums
-from ogive.scoring.measures import Measurer
 from ogive.values import record
 
 EDGES = np.linspace(-30, 30, 6001)
 
 
-class _Measured(NamedTuple):
-    sample: Sample
-    theta: Floats
-    """NaN for a zero or perfect score, which cannot misfit."""
+def _theta(block: Measured) -> Floats:
+    """NaN for those who cannot misfit."""
+    return np.clip(block.inner_theta, EDGES[0], EDGES[-2])
 
 
-def _measure(sample: Sample, measurer: Measurer, stride: int) -> _Measured:
-    sample = thinned(sample, stride)
-    rows, total = sample.rows, category_totals(sample.rows)
-    theta, _, extreme = measurer(rows)
-    inner = (total > 0) & (total < form_sums(rows, measurer.curves.top)[rows.form]) & ~extreme
-    return _Measured(sample, np.where(inner, np.clip(theta, EDGES[0], EDGES[-2]), np.nan))
-
-
-def _histogram(block: _Measured) -> Floats:
-    kept = np.isfinite(block.theta)
-    place = np.searchsorted(EDGES, block.theta[kept], "right") - 1
+def _histogram(block: Measured) -> Floats:
+    kept = np.isfinite(theta := _theta(block))
+    place = np.searchsorted(EDGES, theta[kept], "right") - 1
     return np.stack([np.bincount(place, w, len(EDGES)) for w in (block.sample.weights[kept], None)]).astype(np.float64)
 
 
-def _residuals(block: _Measured, nodes: Floats, moments: Floats, cuts: Floats) -> tuple[Floats, Floats, Floats]:
-    theta = np.nan_to_num(block.theta, nan=nodes[0])
-    bins = np.where(np.isfinite(block.theta), np.searchsorted(cuts, theta, "right"), -1)
+def _residuals(block: Measured, nodes: Floats, moments: Floats, cuts: Floats) -> tuple[Floats, Floats, Floats]:
+    kept = np.isfinite(theta := _theta(block))
+    theta[~kept] = nodes[0]
+    bins = np.where(kept, np.searchsorted(cuts, theta, "right"), -1)
     position = (theta - nodes[0]) / (nodes[1] - nodes[0])
     return sums.residual_sums(block.sample.rows, position, bins, len(cuts) + 1, block.sample.weights, moments)
 
 
-def _item_sums(block: _Measured, nodes: Floats, moments: Floats, cuts: Floats) -> Floats:
+def _item_sums(block: Measured, nodes: Floats, moments: Floats, cuts: Floats) -> Floats:
     return _residuals(block, nodes, moments, cuts)[0]
 
 
-def _person_fit(block: _Measured, nodes: Floats, moments: Floats, cuts: Floats) -> Floats:
+def _person_fit(block: Measured, nodes: Floats, moments: Floats, cuts: Floats) -> Floats:
     found = mean_squares(_residuals(block, nodes, moments, cuts)[1])
     return np.column_stack([found[name] for name in ("infit", "outfit", "infit_t")])
 
 
-def _products(block: _Measured, nodes: Floats, moments: Floats, cuts: Floats, chosen: Ints) -> Floats:
+def _products(block: Measured, nodes: Floats, moments: Floats, cuts: Floats, chosen: Ints) -> Floats:
     return residual_products(block.sample, _residuals(block, nodes, moments, cuts)[2], chosen, moments.shape[1])
 
 
@@ -83,21 +71,19 @@ def _category_moments(curves: Curves, nodes: Floats) -> Floats:
 
 @record
 class Residuals:
-    """Residuals of one person in `stride`: at ML measures under the Rasch model, unless `weighted`, else at WLEs."""
+    """Residuals at ML measures under the Rasch model, unless `weighted`, and otherwise at WLEs."""
 
-    sample: Blocks[Sample]
-    bank: ItemBank
-    stride: int = 1
+    measuring: Measuring
     weighted: bool = False
 
-    @cached_property
-    def _blocks(self) -> Blocks[_Measured]:
-        curves = self.bank.curves
-        return self.sample.derive(
-            _measure,
-            Measurer(curves, "ml" if curves.rasch and not self.weighted else "wle", self.bank.prior),
-            self.stride,
-        )
+    @property
+    def bank(self) -> ItemBank:
+        """The bank that gives the expectations."""
+        return self.measuring.bank
+
+    @property
+    def _blocks(self) -> Blocks[Measured]:
+        return self.measuring.by("ml" if self.bank.curves.rasch and not self.weighted else "wle")
 
     @cached_property
     def _counts(self) -> Floats:

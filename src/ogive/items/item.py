@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,22 @@ def curves_of(items: Sequence[Item]) -> Curves:
         reported = np.array([[items[i].parameters[name] for name in names] for i in index])
         families.append(Family(model, width, index, model.internal(reported)))
     return Curves.of(families)
+
+
+class SomeItems:
+    """A part of a test, not all of whose items need be calibrated."""
+
+    items: Sequence[Item]
+
+    @cached_property
+    def measuring(self) -> list[Item]:
+        """The calibrated items."""
+        return [item for item in self.items if item.parameters]
+
+    @cached_property
+    def curves(self) -> Curves:
+        """Their curves."""
+        return curves_of(self.measuring)
 
 
 def countable(items: Sequence[Item]) -> tuple[Item, ...]:

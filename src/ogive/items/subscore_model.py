@@ -1,20 +1,18 @@
 """A fitted subscore model as a bank keeps it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from ogive.items.curves import Curves
-from ogive.items.item import Item, curves_of
+from ogive.items.item import Item, SomeItems
 from ogive.notices import InputError
 
 Method = Literal["bayes", "summed", "summed-eap", "pattern-eap"]
 
 
 @dataclass(frozen=True)
-class Subscale:
+class Subscale(SomeItems):
     """One subscale, whose true scores have this `mean` and `sd`.
 
     Under the IRT methods `items` have the subscale's own calibration, for a normal population with
@@ -31,16 +29,6 @@ class Subscale:
     shares: tuple[float, ...] = ()
     item_means: tuple[float, ...] = ()
     verdict: str = ""
-
-    @cached_property
-    def measuring(self) -> list[Item]:
-        """The calibrated items, under an IRT method."""
-        return [item for item in self.items if item.parameters]
-
-    @cached_property
-    def curves(self) -> Curves:
-        """Their curves."""
-        return curves_of(self.measuring)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A form's raw scores: their distribution, their expectation, and the measure for each."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +9,7 @@ import polars as pl
 
 from ogive import limits
 from ogive.items.bank import Estimator
-from ogive.items.curves import Curves
-from ogive.items.item import Item, curves_of, lattice, points_of
+from ogive.items.item import Item, SomeItems, lattice, points_of
 from ogive.items.quadrature import Population, scoring_nodes
 from ogive.kernels.arrays import Floats, Ints, ratio
 from ogive.kernels.convolution import score_distribution
@@ -28,21 +28,12 @@ def posterior_moments(likelihood: Floats, nodes: Floats, prior: Floats) -> tuple
 
 
 @record
-class Form:
+class Form(SomeItems):
     """Some scored items. One that is not calibrated adds the score that everyone had on it."""
 
     items: Sequence[Item]
     name: str = ""
-
-    @cached_property
-    def measuring(self) -> list[Item]:
-        """The calibrated items."""
-        return [item for item in self.items if item.parameters]
-
-    @cached_property
-    def curves(self) -> Curves:
-        """Their curves."""
-        return curves_of(self.measuring)
+    _measures: dict[tuple[str, Population], Measures] = field(default_factory=dict, init=False)
 
     @cached_property
     def _lattice(self) -> tuple[float, Ints]:
@@ -101,6 +92,11 @@ class Form:
         Under the Rasch model it is exact. Otherwise EAP is the exact posterior mean given the raw score,
         and the other estimators treat the raw score by its mean and variance.
         """
+        if (estimator, prior) not in self._measures:
+            self._measures[estimator, prior] = self._measure(estimator, prior)
+        return self._measures[estimator, prior]
+
+    def _measure(self, estimator: Estimator, prior: Population) -> Measures:
         if estimator == "eap":
             nodes = scoring_nodes(self.curves, prior)
             mean, variance = posterior_moments(self.distribution(nodes), nodes, prior.weights(nodes))

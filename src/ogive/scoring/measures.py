@@ -19,6 +19,13 @@ from ogive.scoring.modal import Equations, Measures, extrapolated
 from ogive.values import record
 
 ESTIMATORS = ("wle", "ml", "eap", "map")
+ZERO, PERFECT, INNER = range(3)
+
+
+def score_kinds(rows: Rows, curves: Curves) -> Ints:
+    """Whether each person's score on their items is `ZERO`, `PERFECT` or `INNER`."""
+    total = category_totals(rows)
+    return np.where(total == 0, ZERO, np.where(total == form_sums(rows, curves.top)[rows.form], PERFECT, INNER))
 
 
 def patterns(rows: Rows, curves: Curves) -> tuple[Rows, Ints]:

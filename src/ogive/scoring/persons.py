@@ -11,12 +11,12 @@ from ogive.data.responses import Block, Responses, Selection
 from ogive.items.bank import ItemBank
 from ogive.items.item import Item, countable, offsets_of, points_of
 from ogive.kernels.arrays import Floats
-from ogive.kernels.counting import category_totals, totals
+from ogive.kernels.counting import totals
 from ogive.kernels.rows import Rows, form_sums
 from ogive.notices import InputError, Level, Notice, counted, listing, notice_about
 from ogive.scoring.decisions import SLACK, decision_columns, levels_of, scaled_scores
 from ogive.scoring.forms import Form, as_scores
-from ogive.scoring.measures import Measurer
+from ogive.scoring.measures import PERFECT, ZERO, Measurer, score_kinds
 from ogive.values import record
 
 FLAGS = ("", "no_answers", "zero_score", "perfect_score", "no_finite_estimate")
@@ -80,16 +80,14 @@ class Scorer:
         """Measures with the bank's estimator."""
         return Measurer(self.bank.curves, self.bank.estimator, self.bank.prior)
 
-    def __call__(self, block: Block) -> pl.DataFrame:
-        """The block's rows of persons.csv."""
+    def __call__(self, block: Block, known: Floats | None = None) -> pl.DataFrame:
+        """The block's rows of persons.csv. `known` has the parts of their `Measures`, if those are at hand."""
         rows, curves = self.measuring(block).rows, self.bank.curves
         given = rows if len(self.items) == curves.n_items else self.counted(block).rows
         presented, measured = np.diff(given.start), np.diff(rows.start) > 0
-        total = category_totals(rows)
         raw = np.where(presented > 0, totals(given, offsets_of(self.items), points_of(self.items)), np.nan)
-        theta, se, extreme = self.measurer(rows)
-        perfect = total == form_sums(rows, curves.top)[rows.form]
-        flag = np.select([~measured, total == 0, perfect, extreme], [1, 2, 3, 4], 0)
+        (theta, se, extreme), kind = self.measurer(rows) if known is None else known.T, score_kinds(rows, curves)
+        flag = np.select([~measured, kind == ZERO, kind == PERFECT, extreme > 0], [1, 2, 3, 4], 0)
         skipped = block.persons["omitted"].to_numpy().astype(np.int64) + block.persons["not_reached"].to_numpy()
         columns = {
             "id": block.persons["id"].cast(pl.String),

@@ -4,9 +4,15 @@ import numpy as np
 
 from ogive.items.models.base import ItemModel, threshold_names
 from ogive.items.models.partial_credit import GeneralisedPartialCredit
+from ogive.items.models.two_pl import TwoPL
 from ogive.kernels.arrays import Floats
 
-GENERAL = GeneralisedPartialCredit()
+GENERAL, BINARY = GeneralisedPartialCredit(), TwoPL()
+
+
+def _general(params: Floats) -> ItemModel:
+    """The model with a free slope. With two categories, that has a much quicker form."""
+    return BINARY if params.shape[1] == 1 else GENERAL
 
 
 class Rasch(ItemModel):
@@ -24,16 +30,16 @@ class Rasch(ItemModel):
         return self.internal(-GENERAL.start(counts, unit)[:, 1:])
 
     def log_probabilities(self, params: Floats, theta: Floats) -> Floats:
-        return GENERAL.log_probabilities(self._general(params), theta)
+        return _general(params).log_probabilities(self._with_slope(params), theta)
 
     def gradients(self, params: Floats, theta: Floats) -> Floats:
-        in_thresholds = -GENERAL.gradients(self._general(params), theta)[:, 1:]
+        in_thresholds = -_general(params).gradients(self._with_slope(params), theta)[:, 1:]
         # `report` is linear, so the images of the unit vectors are its Jacobian.
         out: Floats = np.einsum("pt,itkq->ipkq", self.report(np.eye(params.shape[1])), in_thresholds)
         return out
 
     def slopes(self, params: Floats, theta: Floats) -> Floats:
-        return GENERAL.slopes(self._general(params), theta)
+        return _general(params).slopes(self._with_slope(params), theta)
 
-    def _general(self, params: Floats) -> Floats:
+    def _with_slope(self, params: Floats) -> Floats:
         return np.column_stack([np.ones(len(params)), -self.report(params)])
