@@ -12,6 +12,8 @@ test: .venv/.installed-dev
 
 test-slow: .venv/.installed-dev
 	$(BIN)/pytest -q -m slow
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$$(mktemp -d) $(BIN)/pytest -q -W error::pytest.PytestUnraisableExceptionWarning \
+		tests/engine tests/files tests/subscores tests/programme -k "not without_numba and not compiles_nothing"
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

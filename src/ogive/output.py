@@ -118,11 +118,11 @@ def write_results(
     command: str,
     tables: Mapping[str, Rows | None],
     texts: Mapping[str, str | Iterable[tuple[str, str]]],
-    summary: Mapping[str, object],
+    summary: Mapping[str, object] | Callable[[], Mapping[str, object]],
     inputs: Sequence[Path],
     format: Format = "csv",
 ) -> Path:
-    """Write tables, texts (or folders of them) and summary.json in place of any earlier run's."""
+    """Write tables, texts (or folders of them) and then summary.json, in place of any earlier run's."""
     check_choice("--format", format, WRITERS)
     path, earlier = Path(folder), check_folder(folder, command, inputs)
     named = {f"{name}.{format}": table for name, table in tables.items() if table is not None}
@@ -147,11 +147,16 @@ def write_results(
             (staging / name).mkdir()
             for page, text in content:
                 (staging / name / page).write_text(text, encoding="utf-8")
+        summary = summary() if callable(summary) else summary
         whole = {"command": command, "ogive_version": __version__, **summary, "files": names}
         (staging / SUMMARY).write_text(json.dumps(plain(whole), indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
         _swap(path, staging, sorted(earlier, key=lambda name: name != SUMMARY), names)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+    except BaseException:
+        # Earlier results that could not be moved back must outlive the failure.
+        if not any(staging.glob(".old/*")):
+            shutil.rmtree(staging, ignore_errors=True)
+        raise
+    shutil.rmtree(staging, ignore_errors=True)
     return path
 
 

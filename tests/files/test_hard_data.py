@@ -250,7 +250,13 @@ def test_a_zero_among_ratings_from_one_is_refused():
 
 
 def test_a_column_named_unlike_the_items_gets_a_notice(clean):
-    assert notice(ogive.read_responses(clean.with_columns(EAL=pl.int_range(400) % 2)), "odd_columns").items == ("EAL",)
+    read = ogive.read_responses(clean.with_columns(EAL=pl.int_range(400) % 2, bonus=pl.int_range(400) % 3 // 2))
+    assert notice(read, "odd_columns").items == ("bonus",) and notice(read, "unused_columns").items == ("EAL",)
+
+
+def test_a_numbered_sum_is_an_item_only_if_it_holds_0_and_1(clean):
+    table = clean.rename({"Q1": "sum_1"}).with_columns(sum_2=pl.col("Q2") + pl.col("Q3"))
+    assert [item.name for item in ogive.read_responses(table).items] == table.columns[1:-1]
 
 
 def test_a_raw_cut_is_neither_a_share_nor_on_items_that_nobody_has(clean):

@@ -111,6 +111,20 @@ def test_a_failure_leaves_earlier_results_whole(answers, tmp_path, monkeypatch, 
     assert contents(tmp_path / "out") == before
 
 
+def test_earlier_results_that_cannot_be_moved_back_are_not_deleted(answers, tmp_path, monkeypatch):
+    command("calibrate", answers, "--out", tmp_path / "out")
+    before, real, calls = contents(tmp_path / "out"), Path.rename, iter(range(99))
+
+    def failing(*arguments):
+        if next(calls) >= 2:
+            raise OSError(5, "Input/output error")
+        return real(*arguments)
+
+    monkeypatch.setattr(Path, "rename", failing)
+    command("calibrate", answers, "--model", "2pl", "--out", tmp_path / "out", status=1)
+    assert set(before.values()) <= {path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file()}
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

@@ -12,7 +12,7 @@ import polars as pl
 from ogive import limits, progress, saved
 from ogive.analysis.augment import Augmentation
 from ogive.analysis.calibrate import Calibration, calibrate
-from ogive.analysis.pass_marks import PassMarks, equated_notice, pass_marks
+from ogive.analysis.pass_marks import PassMarks, pass_marks
 from ogive.data.blocks import PerPerson
 from ogive.data.tables import Source
 from ogive.diagnostics.booklets import Booklet, common_booklets, score_tables
@@ -28,7 +28,8 @@ from ogive.kernels.threads import serial_blas
 from ogive.notices import InputError, Level, Notice, check_choice, counted, listing, ranked
 from ogive.output import Folder, Format, Rows, write_results
 from ogive.report.notebook import Shown
-from ogive.scoring.persons import Scorer, unmeasured_notice
+from ogive.scoring.persons import Scorer
+from ogive.scoring.tally import Tally
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -178,7 +179,7 @@ def analyze(
         _key_consequences(calibration, persons, booklets[0], n) if n.code == "suspect_key" else n for n in notices
     ]
     notices += dependence.notices({item.name: item.subscale for item in bank.items})
-    notices += [*richer, *unmeasured_notice(persons), *equated_notice(persons, bank)]
+    notices += [*richer, *Tally().plus(persons, bank).notices]
     if dif is not None:
         notices += dif_notices(dif)
     elif read.groups:

@@ -12,7 +12,7 @@ from ogive.diagnostics.curve_fit import CurveFit
 from ogive.items.bank import ItemBank
 from ogive.items.standard import Standard
 from ogive.kernels.arrays import Floats
-from ogive.notices import InputError, Level, Notice, counted
+from ogive.notices import InputError
 from ogive.scoring.decisions import SLACK
 from ogive.values import record
 
@@ -86,15 +86,3 @@ def pass_marks(
     if standard.basis == "score":
         marks = {"cut_score": [first["cut_score"] + distance for distance, _ in nearby]} | marks
     return PassMarks(summary, cuts, pl.DataFrame(marks).hstack(figures.slice(1).drop("expected_pass_rate")))
-
-
-def equated_notice(persons: pl.DataFrame, bank: ItemBank) -> list[Notice]:
-    """A notice where a raw pass mark was carried to other sets of items."""
-    if "cut_score" not in persons:
-        return []
-    partial = persons.filter((pl.col("presented") < len(bank.form(None))) & pl.col("passed").is_not_null())
-    message = (
-        f"{counted(partial.height, 'person', 'people')} did not have every item. Each was held to the equivalent raw "
-        "pass mark on the items that they had, which is their `cut_score`."
-    )
-    return [Notice("equated_cut", message, level=Level.NOTE)] * bool(partial.height)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -11,7 +11,6 @@ import polars as pl
 from ogive import limits, progress
 from ogive.analysis.calibrate import Options
 from ogive.analysis.cuts import Cuts
-from ogive.analysis.pass_marks import equated_notice
 from ogive.analysis.records import provenance, reading_record
 from ogive.data.banks import as_bank
 from ogive.data.reading import as_responses
@@ -23,7 +22,8 @@ from ogive.notices import InputError, Level, Notice, check_choice, notice_about,
 from ogive.output import Folder, Format, Rows, write_results
 from ogive.scoring.forms import Form
 from ogive.scoring.measures import ESTIMATORS
-from ogive.scoring.persons import Scorer, aligned, unmeasured_notice
+from ogive.scoring.persons import Scorer, aligned
+from ogive.scoring.tally import Tally
 from ogive.subscores.scores import Subscorer
 from ogive.values import record
 
@@ -73,44 +73,52 @@ class Scoring:
             read, known if standard == known.standard else replace(known, standard=standard), files, tuple(changes)
         )
 
-    @cached_property
-    def persons(self) -> pl.DataFrame:
-        """As persons.csv."""
+    def persons(self) -> Iterator[pl.DataFrame]:
+        """persons.csv, a block at a time."""
         progress.report("Measuring the persons")
-        return pl.concat(self.responses.blocks.map(Scorer.of(self.responses, self.bank)))
+        return self.responses.blocks.map(Scorer.of(self.responses, self.bank))
 
     def subscores(self) -> Iterator[pl.DataFrame]:
         """subscores.csv, a block of persons at a time."""
         assert self.bank.subscores is not None
         return self.responses.blocks.map(Subscorer.of(self.responses, self.bank.subscores))
 
-    @cached_property
-    def notices(self) -> tuple[Notice, ...]:
-        """What a reader of the results should know."""
-        found = [*unmeasured_notice(self.persons), *equated_notice(self.persons, self.bank)]
-        return ranked([*self.responses.notices, *self.changes, *found])
-
-    def write(self, folder: Folder, format: Format = "csv", candidate_reports: bool = False) -> Path:
-        """Write the persons, any subscores and summary.json."""
-        bank, persons, texts = self.bank, self.persons, dict[str, str | Iterable[tuple[str, str]]]()
+    def write(self, folder: Folder, format: Format = "csv", candidate_reports: bool = False) -> tuple[Notice, ...]:
+        """Write the persons, a block at a time, with any subscores and summary.json. Returns the notices."""
+        bank, read, tally = self.bank, self.responses, Tally()
+        texts: dict[str, str | Iterable[tuple[str, str]]] = {}
         if candidate_reports:
             from ogive.report.candidates import candidate_pages
 
-            limits.CANDIDATE_PAGES.check(persons.height, "--candidate-reports")
-            texts["candidates"] = candidate_pages(
-                bank, persons, pl.concat(self.subscores()) if bank.subscores else None
-            )
-        summary = {
-            "n_persons": persons.height,
-            "n_items": self.responses.n_items,
-            **({"pass_rate": persons["passed"].mean()} if bank.standard else {}),
-            "notices": self.notices,
-            "settings": {"estimator": bank.estimator, "scaling": bank.scaling, "blank": self.responses.policy.blank},
-            **reading_record(self.responses),
-            **provenance(self.files),
+            limits.CANDIDATE_PAGES.check(read.n_persons, "--candidate-reports")
+            subscores = pl.concat(self.subscores()) if bank.subscores else None
+            texts["candidates"] = candidate_pages(bank, pl.concat(self.persons()), subscores)
+
+        def tallied(pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+            for piece in pieces:
+                tally.plus(piece, bank)
+                yield piece
+
+        def notices() -> tuple[Notice, ...]:
+            return ranked([*read.notices, *self.changes, *tally.notices])
+
+        def summary() -> dict[str, object]:
+            return {
+                "n_persons": read.n_persons,
+                "n_items": read.n_items,
+                **({"pass_rate": tally.passed / tally.decided if tally.decided else None} if bank.standard else {}),
+                "notices": notices(),
+                "settings": {"estimator": bank.estimator, "scaling": bank.scaling, "blank": read.policy.blank},
+                **reading_record(read),
+                **provenance(self.files),
+            }
+
+        tables: dict[str, Rows | None] = {
+            "persons": partial(tallied, self.persons()),
+            "subscores": self.subscores if bank.subscores else None,
         }
-        tables: dict[str, Rows | None] = {"persons": persons, "subscores": self.subscores if bank.subscores else None}
-        return write_results(folder, "score", tables, texts, summary, self.files, format)
+        write_results(folder, "score", tables, texts, summary, self.files, format)
+        return notices()
 
 
 def score(
@@ -137,7 +145,7 @@ def score(
     if subscores and scoring.bank.subscores is None:
         raise InputError("The bank has no subscore model. Calibrate with subscales in the items table.")
     warn([*scoring.responses.notices, *scoring.changes], Level.CAUTION)
-    return pl.concat(scoring.subscores()) if subscores else scoring.persons
+    return pl.concat(scoring.subscores() if subscores else scoring.persons())
 
 
 def score_table(bank: Source, estimator: Estimator | None = None, *, form: str | None = None) -> pl.DataFrame:

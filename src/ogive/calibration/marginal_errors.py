@@ -9,8 +9,8 @@ from ogive.calibration.marginal import Expected, MarginalFit, condensed
 from ogive.calibration.slots import WHOLE_MATRIX, invert
 from ogive.data.responses import Sample, thinned
 from ogive.items.curves import Family
-from ogive.kernels.arrays import Floats, Ints, Singles, starts_of
-from ogive.kernels.information import add_packed, project
+from ogive.kernels.arrays import Floats, Ints, starts_of
+from ogive.kernels.information import Scores, add_packed, project
 from ogive.kernels.packing import pack
 from ogive.kernels.posterior import COUNTS, DENSITIES, e_step
 from ogive.kernels.rows import form_sums
@@ -21,9 +21,7 @@ class _Tables(NamedTuple):
     probability: Floats
     prior: Floats
     nodes: Floats
-    score: Singles
-    score_start: Ints
-    parameter_start: Ints
+    scores: Scores
     shape: tuple[int, int]
 
 
@@ -32,7 +30,7 @@ def _missing(sample: Sample, tables: _Tables, stride: int) -> tuple[Expected, Fl
     rows, weights, groups = condensed(thinned(sample, stride), len(tables.prior))
     packed = pack(rows, tables.offsets)
     found = e_step(packed, tables.probability, tables.prior, tables.nodes, groups, weights, COUNTS | DENSITIES)
-    out, starts = np.zeros(tables.shape), tables.parameter_start
+    out, starts = np.zeros(tables.shape), tables.scores.parameter_start
     widths = np.diff(starts)
     longest = int(form_sums(rows, widths[:-1]).max(initial=0)) + int(widths[-1])
     # A matrix product is some fifty times faster than adding entries one by one, so it pays even if sparse.
@@ -40,7 +38,7 @@ def _missing(sample: Sample, tables: _Tables, stride: int) -> tuple[Expected, Fl
     buffer = np.empty((1024, len(out) if dense else max(longest, 1)), np.float32)
     columns, persons = np.empty((0 if dense else 256, buffer.shape[1]), np.int64), np.flatnonzero(weights)
     while len(persons):
-        done, used = project(rows, persons, found.densities, groups, weights, *tables[4:7], buffer, columns)
+        done, used = project(rows, persons, found.densities, groups, weights, tables.scores, buffer, columns)
         if dense:
             out += buffer[:used].T @ buffer[:used]
         else:
@@ -88,9 +86,7 @@ def marginal_covariances(fit: MarginalFit, stride: int = 1) -> tuple[list[Floats
         curves.probabilities(nodes),
         prior,
         nodes,
-        score.astype(np.float32),
-        score_start,
-        parameter_start,
+        Scores(score.astype(np.float32), score_start, parameter_start),
         shape,
     )
     found, missing = likelihood.sample.sum(_missing, tables, stride)

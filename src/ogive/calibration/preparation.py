@@ -73,8 +73,7 @@ def prepare_items(
             f"None of the anchors ({listing(list(known), 4)}) is among the scored items in the responses "
             f"({listing([item.name for item in items], 4)}). Anchors are matched by name."
         )
-    keys = {name: set(item.keys) for name, item in known.items()}
-    rekeyed = (item.name for item in items if item.keys and keys.get(item.name) and keys[item.name] != set(item.keys))
+    rekeyed = (item.name for item in items if item.keyed_unlike(known.get(item.name, item)))
     message = "The key of the anchor {} has changed. Unless its options were only reordered, pass --unanchor."
     return items, [*notice_about(rekeyed, "key_differs", message, Level.SERIOUS), *_notices(items, counts)]
 

@@ -71,8 +71,7 @@ def score(out: Path, format: Any, candidate_reports: bool = False, **given: Any)
 
     check_out(out, "score", *given.values())
     found = Scoring.of(**given)
-    found.write(out, format, candidate_reports)
-    tell(found.notices)
+    tell(found.write(out, format, candidate_reports))
     say(f"Scored {found.responses.n_persons:,} people. See {out / f'persons.{format}'}")
 
 

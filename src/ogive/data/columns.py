@@ -27,8 +27,12 @@ NOT_ITEM = re.compile(
     r"|(total|sum|date)_.*|(raw_?|sum_?|total_?|test_?|final_?)?score|raw|mark|mean|percent|percentage|pct|%"
     r"|wt|wgt|form|version|class|grade|year|site|centre|center|country|region|language|female|male|treat(ment)?"
     r"|condition|sitting|session|attempt|pass|passed|result|theta|email|e_mail|duration|index|row|unnamed:_\d+"
+    r"|eal|ell|esl|lep|sen|send|sped|iep|fsm|frl|pupil_premium|ses|ethnicity|race|native|immigrant|urban|rural"
+    r"|disability|accommodations?|extra_time|resit|retake|repeater|consent|teacher|district|department|campus"
 )
 SHORT_ITEM = re.compile(r"[a-z]{1,4}_?\d+[a-z]?_.*")
+NUMBERED = re.compile(r"(total|sum|date)_\d+[a-z]?")
+"""Such a column is a question on sums or dates if it holds only 0 and 1."""
 
 
 class Layout(StrEnum):
@@ -139,12 +143,18 @@ def _layout(table: Table, others: Table, free: Sequence[str]) -> tuple[Layout, t
     return Layout.WIDE, ()
 
 
+def _named_otherwise(heading: str, cells: pl.Series) -> bool:
+    if NUMBERED.fullmatch(heading):
+        return not set(map(label_of, cells.unique())) <= {"0", "1", *EMPTY_MARKS}
+    return bool(NOT_ITEM.fullmatch(heading)) and not SHORT_ITEM.fullmatch(heading)
+
+
 def _not_items(sample: pl.DataFrame, free: Sequence[str]) -> dict[str, str]:
     """The columns that are not items, judged by their names and first rows, each with the reason."""
     unused = {
         name: "its name is not an item's"
         for name in free
-        if name == UNNAMED or (NOT_ITEM.fullmatch(heading := heading_of(name)) and not SHORT_ITEM.fullmatch(heading))
+        if name == UNNAMED or _named_otherwise(heading_of(name), sample[name])
     }
     names = [name for name in free if name not in unused]
     if not names:

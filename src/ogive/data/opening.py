@@ -90,7 +90,7 @@ def _with_keys(items: Sequence[Item], key: Any) -> Sequence[Item]:
     key = {name: key[found] for name, found in pairs.items()}
     keyed = [item.but(keys=keys_of(key[item.name]) or item.keys) if item.name in key else item for item in items]
     for old, new in zip(items, keyed, strict=True):
-        if old.keys and set(old.keys) != set(new.keys):
+        if old.keyed_unlike(new):
             raise InputError(f"Item {old.name} is given two keys, {'|'.join(old.keys)} and {'|'.join(new.keys)}.")
     return keyed
 

@@ -121,7 +121,7 @@ def _from_bank(bank: ItemBank, listed: Sequence[Item] | None, reading: Reading) 
     items = []
     for item in bank.items:
         other = given.get(item.name, item)
-        if item.keys and other.keys and set(item.keys) != set(other.keys):
+        if item.keyed_unlike(other):
             raise InputError(f"Item {item.name}: the bank's key differs from the items table's. Calibrate again.")
         keys = other.keys if other.sequential else item.keys or other.keys
         items.append(item.but(keys=keys, omit_codes=item.omit_codes or other.omit_codes, sequential=other.sequential))
@@ -204,8 +204,15 @@ def _skipped(block: Block) -> tuple[int, int, int]:
     return int(omitted), int(not_reached), int((np.diff(block.scores.start) == 0).sum())
 
 
+def unmatched_notices(unknown: Iterable[str], absent: Iterable[str], holder: str) -> list[Notice]:
+    """Notices of the columns that a bank or an items table does not list, and of its items that are not there."""
+    return [
+        *notice_about(unknown, "unknown_columns", f"Not in {holder}, and so not used: {{}}."),
+        *notice_about(absent, "absent_items", f"In {holder} but not in the responses, and so not counted: {{}}."),
+    ]
+
+
 def _column_notices(opened: Opened, absent: Sequence[str], listed: bool, scoring: bool) -> list[Notice]:
-    holder = "the bank" if scoring else "the items table"
     unlisted = [
         n for n, why in opened.unused.items() if why == UNLISTED and (scoring or not NOT_ITEM.fullmatch(heading_of(n)))
     ]
@@ -217,8 +224,7 @@ def _column_notices(opened: Opened, absent: Sequence[str], listed: bool, scoring
     advice = "To make any of them an item, list the items with --items."
     return [
         *notice_about(odd, "odd_columns", "Counted as an item, but named unlike the rest: {}. If not, pass --ignore."),
-        *notice_about(unlisted, "unknown_columns", f"Not in {holder}, and so not used: {{}}."),
-        *notice_about(absent, "absent_items", f"In {holder} but not in the responses, and so not counted: {{}}."),
+        *unmatched_notices(unlisted, absent, "the bank" if scoring else "the items table"),
         *(
             [Notice("unused_columns", f"Not taken as items: {reasons}. {advice}", tuple(judged), Level.NOTE)]
             if judged

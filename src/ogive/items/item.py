@@ -45,6 +45,10 @@ class Item:
         object.__setattr__(other, "__dict__", self.__dict__ | changes)
         return other
 
+    def keyed_unlike(self, other: "Item") -> bool:
+        """Whether both have keys, and those differ."""
+        return bool(self.keys and other.keys) and set(self.keys) != set(other.keys)
+
     def fault(self) -> str:
         """Why this item's codes and parameters cannot be right, or nothing."""
         if not self.codes or list(self.codes) != sorted(set(self.codes)):

@@ -4,6 +4,8 @@ A covariance is a sum of squared projections on the posterior's orthonormal poly
 smooth, so a few terms give it all, and the sum over persons becomes one matrix product.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ogive.kernels.arrays import Floats, Ints, Singles
@@ -13,28 +15,35 @@ from ogive.kernels.rows import Rows
 MOST_TERMS = 16
 
 
+class Scores(NamedTuple):
+    """The score functions of item i's value x are rows of `score` from `score_start[i]`.
+
+    There is one for each parameter from `parameter_start[i]`. The population is a last item, whose value is the group.
+    """
+
+    score: Singles
+    score_start: Ints
+    parameter_start: Ints
+
+
 def project(
     rows: Rows,
     persons: Ints,
     posterior: Floats,
     group: Ints,
     weights: Floats,
-    score: Singles,
-    score_start: Ints,
-    parameter_start: Ints,
+    scores: Scores,
     out: Singles,
     columns: Ints,
 ) -> tuple[int, int]:
     """Fill rows of `out` with the persons' projections. Returns the numbers of persons done and rows used.
 
-    The score functions of item i's value x are rows of `score` from `score_start[i]`, one for each
-    parameter from `parameter_start[i]`. The population is one more item, whose value is the group.
     If `columns` is empty, each parameter has its own column. Otherwise a person's parameters are
     packed to the left, and `columns` gets their numbers, padded with -1.
     """
     n_nodes, done = posterior.shape[1], np.zeros(1, np.int64)
     work = np.empty((4, n_nodes), np.float32), np.empty(n_nodes), np.empty(n_nodes), done
-    used = _project(rows, persons, posterior, group, weights, score, score_start, parameter_start, work, out, columns)
+    used = _project(rows, persons, posterior, group, weights, scores, work, out, columns)
     return int(done[0]), used
 
 
@@ -45,13 +54,12 @@ def _project(
     posterior: Floats,
     group: Ints,
     weights: Floats,
-    score: Singles,
-    score_start: Ints,
-    parameter_start: Ints,
+    scores: Scores,
     work: tuple[Singles, Floats, Floats, Ints],
     out: Singles,
     columns: Ints,
 ) -> int:
+    score, score_start, parameter_start = scores
     n_nodes, n_items, packed = posterior.shape[1], len(parameter_start) - 2, len(columns) > 0
     basis, current, previous, finished = work
     used = 0

@@ -12,6 +12,15 @@ from ogive.kernels.arrays import Floats, Ints, Singles
 from ogive.kernels.compiled import inner, kernel
 
 
+class Exact(NamedTuple):
+    """Where `row[p, v]` is not negative, the evidence is that row of `likelihoods`, on nodes from `low` by `step`."""
+
+    likelihoods: Singles
+    row: Ints
+    low: float
+    step: float
+
+
 class Joint(NamedTuple):
     """Persons by abilities, for abilities with unit variances; then weighted sums over persons."""
 
@@ -49,29 +58,14 @@ def _tilted(likelihood: Singles, low: float, step: float, mean: float, variance:
     return mass * scale, mean + gap + step * first, step * step * (second - first * first)
 
 
-def propagate(
-    correlations: Floats,
-    precisions: Floats,
-    shifts: Floats,
-    likelihoods: Singles,
-    row: Ints,
-    low: float,
-    step: float,
-    weights: Floats,
-) -> Joint:
-    """Each person's posterior, from these sites.
-
-    Where `row[p, v]` is not negative, the site is only a start: the evidence is that row of `likelihoods`,
-    on nodes from `low` in steps of `step`.
-    """
+def propagate(correlations: Floats, precisions: Floats, shifts: Floats, exact: Exact, weights: Floats) -> Joint:
+    """Each person's posterior, from these sites. Where there is `exact` evidence, a site is only a start."""
     n, size = precisions.shape
     means, variances, contrasts = (np.empty((n, size)) for _ in range(3))
     gradient, inverse, curvature = np.zeros((3, size, size))
     out = Joint(means, variances, contrasts, 0.0, gradient, inverse, curvature)
     work = (np.empty((size, size)), *np.empty((6, size)))
-    return out._replace(
-        loglik=_propagate(correlations, precisions, shifts, likelihoods, row, low, step, weights, work, out)
-    )
+    return out._replace(loglik=_propagate(correlations, precisions, shifts, exact, weights, work, out))
 
 
 @kernel
@@ -79,16 +73,14 @@ def _propagate(
     correlations: Floats,
     precisions: Floats,
     shifts: Floats,
-    likelihoods: Singles,
-    row: Ints,
-    low: float,
-    step: float,
+    exact: Exact,
     weights: Floats,
     work: tuple[Floats, ...],
     out: Joint,
 ) -> float:
     n, size = precisions.shape
     means, variances, contrasts, loglik, gradient, inverse, curvature = out
+    likelihoods, row, low, step = exact
     covariance, column, precision, shift, pull, factors, exponents = work
     for p in range(n):
         mean, determinant = means[p], 1.0

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from ogive.data.blanks import refuse_unsettled_blanks
+from ogive.data.reading import unmatched_notices
 from ogive.data.responses import Block, Responses, Selection
 from ogive.items.bank import ItemBank
 from ogive.items.item import Item, countable, offsets_of, points_of
 from ogive.kernels.arrays import Floats
 from ogive.kernels.counting import totals
 from ogive.kernels.rows import Rows, form_sums
-from ogive.notices import InputError, Level, Notice, counted, listing, notice_about
+from ogive.notices import InputError, listing
 from ogive.scoring.decisions import SLACK, decision_columns, levels_of, scaled_scores
 from ogive.scoring.forms import Form, as_scores
 from ogive.scoring.measures import PERFECT, ZERO, Measurer, score_kinds
@@ -34,7 +35,7 @@ def aligned(responses: Responses, bank: ItemBank) -> Responses:
     if not any(item.name in present for item in bank.measuring):
         raise InputError(f"None of the bank's items ({listing(list(known), 4)}) is among {listing(list(present), 4)}.")
     for name, item in present.items():
-        if name in known and item.keys and known[name].keys and set(item.keys) != set(known[name].keys):
+        if name in known and item.keyed_unlike(known[name]):
             raise InputError(f"Item {name} was read with a key that differs from the bank's. Calibrate again.")
     differing = bank.policy.blank not in (None, responses.policy.blank) and not responses.blank_chosen
     if differing and responses.blanks.empty:
@@ -44,16 +45,8 @@ def aligned(responses: Responses, bank: ItemBank) -> Responses:
         )
     unknown = (name for name in present if name not in known)
     absent = (name for name, item in known.items() if name not in present and item.scored)
-    notices = notice_about(unknown, "unknown_columns", "Not in the bank, and so not used: {}.")
-    notices += notice_about(absent, "absent_items", "In the bank but not in the responses, and so not counted: {}.")
+    notices = unmatched_notices(unknown, absent, "the bank")
     return replace(responses, notices=tuple(dict.fromkeys([*responses.notices, *notices])))
-
-
-def unmeasured_notice(persons: pl.DataFrame) -> list[Notice]:
-    """A notice of the persons who have no measure."""
-    ids = persons.filter(pl.col("theta").is_null())["id"]
-    message = f"No answers, and so no measure, for {counted(len(ids), 'person')}: {listing(ids.to_list(), 5)}."
-    return [Notice("empty_persons", message, tuple(ids.head(1000)), Level.NOTE)] * bool(len(ids))
 
 
 @record

@@ -14,7 +14,7 @@ from ogive.kernels.arrays import Floats, Ints, Singles, ratio, starts_of
 from ogive.kernels.convolution import form_scores, score_chances
 from ogive.kernels.counting import totals
 from ogive.kernels.posterior import DENSITIES
-from ogive.kernels.propagation import Joint, propagate
+from ogive.kernels.propagation import Exact, Joint, propagate
 from ogive.kernels.rows import Rows, form_sums
 from ogive.scoring.classical import Parts
 from ogive.scoring.forms import posterior_moments
@@ -110,5 +110,5 @@ def join(evidence: Evidence, method: Method, subscales: Sequence[Subscale], corr
         observed = evidence.own if method == "summed" else unshrunk(evidence.own, evidence.share, error, sd**2)
         precision = evidence.share * sd**2 / error
         shift = precision * (observed - mean) / sd
-    tables = evidence.likelihoods, evidence.row, evidence.nodes[0], evidence.nodes[1] - evidence.nodes[0]
-    return propagate(np.array(correlations, np.float64), precision, np.nan_to_num(shift), *tables, evidence.weights)
+    exact = Exact(evidence.likelihoods, evidence.row, evidence.nodes[0], evidence.nodes[1] - evidence.nodes[0])
+    return propagate(np.array(correlations, np.float64), precision, np.nan_to_num(shift), exact, evidence.weights)
