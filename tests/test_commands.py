@@ -43,11 +43,17 @@ def test_help_states_the_defaults_of_python(name):
         (["--model", "2pl", "--model", "3pl"], "--model.*more than once"),
         (["--cut-theta", "0,5"], "--cut-theta.*point for decimals"),
         (["--scale", "a,b"], "--scale.*must be numbers"),
+        (["--missing", "--not-reached"], "--missing needs a value"),
+        (["--items="], "--items needs a value"),
+        (["--scale-decimals", "1"], "--scale, which is not given"),
+        (["--weight-kind", "counts"], "--weight, which is not given"),
         (["--modle", "2pl"], "--modle.*--model"),
     ],
 )
 def test_a_faulty_option_is_named(arguments, words, tmp_path):
-    assert re.search(words, command("calibrate", "any.csv", "--out", tmp_path, *arguments, status=2).err)
+    (tmp_path / "any.csv").touch()
+    refusal = command("calibrate", tmp_path / "any.csv", "--out", tmp_path / "out", *arguments, status=2)
+    assert re.search(words, refusal.err)
 
 
 def test_values_may_be_zero_or_start_with_a_minus(tmp_path):

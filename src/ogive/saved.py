@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,9 +21,11 @@ KINDS = {"ItemBank": "bank", "Plan": "plan"}
 
 def _fields(value: Any) -> Any:
     """What JSON holds of a value that it does not know: a dataclass's fields, or a model's name."""
-    if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    return value.item() if isinstance(value, np.generic) else value.name
+    if hasattr(value, "saved_as"):
+        return value.saved_as
+    if isinstance(value, np.generic):
+        return value.item()
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
 def to_json(value: object) -> str:

@@ -190,13 +190,3 @@ def test_booklets_need_hardly_more_steps_than_complete_data():
     data[(np.arange(120) - 10 * np.arange(6000)[:, None]) % 120 >= 20] = np.nan
     fit = ogive.calibrate(data, "2pl", se=False)
     assert fit.converged and fit.summary["iterations"] <= 8
-
-
-def test_conditional_errors_from_some_of_many_item_sets_are_close(monkeypatch):
-    data = scores(12_000, 24, "rasch", blanks=0.2)
-    exact = ogive.calibrate(data).items
-    monkeypatch.setattr("ogive.calibration.conditional.ENOUGH_FORMS", 3000)
-    sampled = ogive.calibrate(data).items
-    assert sampled["difficulty"].equals(exact["difficulty"])
-    # About 4,000 people give each error to 0.6%, and this is the largest of 24.
-    assert 0 < (sampled["difficulty_se"] / exact["difficulty_se"] - 1).abs().max() < 0.02

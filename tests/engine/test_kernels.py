@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from support import bank_table, close, likelihoods, scores
 
 import ogive
-from ogive.kernels import counting, lanes, posterior
+from ogive.kernels import counting, lanes, machine_code, posterior
 from ogive.kernels.packing import pack
-from ogive.kernels.recoding import joined, recode, small_codes
+from ogive.kernels.recoding import joined, recode
 from ogive.kernels.rows import DROP, dense_rows, items_of
+from ogive.kernels.small_numbers import small_codes
 
 TOTAL = (
     "import sys, numpy as np; from ogive.kernels import counting, rows;"
@@ -23,7 +24,7 @@ TOTAL = (
 
 
 def total_in_a_new_process(cache):
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache), "NUMBA_DISABLE_JIT": "1"}
     return subprocess.check_output([sys.executable, "-c", TOTAL], env=environment, text=True).split()
 
 
@@ -34,6 +35,14 @@ def test_machine_code_runs_without_numba_and_is_made_again_if_damaged(tmp_path):
     kept.write_bytes(kept.read_bytes()[:-9])
     assert total_in_a_new_process(tmp_path) == ["3", "True"]
     assert total_in_a_new_process(kept / "no folder") == ["3", "True"]
+
+
+def test_machine_code_is_not_kept_once_the_sources_have_changed(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    machine_code._kept("before", lambda *_: (b"code", True))
+    monkeypatch.setattr(machine_code, "_sources", lambda: b"upgraded")
+    machine_code._kept("after", lambda *_: (b"code", True))
+    assert os.listdir(tmp_path / "ogive") == ["before"]
 
 
 def test_a_second_analysis_compiles_nothing(example):

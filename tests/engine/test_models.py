@@ -1,5 +1,7 @@
 """The contract that every item model keeps, and a model defined only here."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from support import bank_table, close, scores
@@ -76,3 +78,19 @@ def test_models_mix_in_one_test():
 def test_a_binary_model_refuses_more_categories():
     with pytest.raises(ogive.InputError, match="grm or gpcm"):
         ogive.calibrate(scores(200, 5, "grm", 3), "2pl")
+
+
+@dataclass(frozen=True)
+class Rough(Cloglog):
+    name = "rough"
+    kind: type = np.float32
+
+    def log_probabilities(self, params, theta):
+        return super().log_probabilities(params, theta).astype(self.kind)
+
+
+def test_a_model_may_be_a_dataclass_and_give_single_precision(tmp_path, monkeypatch):
+    monkeypatch.setitem(MODELS, "rough", Rough())
+    bank = ogive.calibrate(scores(300, 6), Rough(), se=False).bank
+    bank.save(tmp_path / "bank.json")
+    assert ogive.load(tmp_path / "bank.json") == bank

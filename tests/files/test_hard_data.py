@@ -254,6 +254,30 @@ def test_a_column_named_unlike_the_items_gets_a_notice(clean):
     assert notice(read, "odd_columns").items == ("bonus",) and notice(read, "unused_columns").items == ("EAL",)
 
 
+def test_nobody_passes_on_a_column_that_may_be_no_item(clean):
+    table = clean.with_columns(bonus=pl.int_range(400) % 2)
+    with refused("--ignore bonus", "--items"):
+        ogive.calibrate(table, cut_score=4)
+    assert ogive.calibrate(table, cut_score=4, items={"item": table.columns[1:]}).bank.standard
+
+
+@pytest.mark.parametrize("share", [0.003, 0.04, 0.15])
+def test_zeros_for_no_answer_among_ratings_are_refused(share):
+    data = scores(400, 8, "grm", 5) + 1
+    assert ogive.calibrate(data - 1).converged
+    data[np.random.default_rng(0).random(data.shape) < share] = 0
+    with refused("--missing 0", "min_score"):
+        ogive.calibrate(data)
+    assert ogive.calibrate(data, items={"item": list("abcdefgh"), "min_score": [0] * 8}).converged
+
+
+@pytest.mark.parametrize("name", ["Maximum marks", "Out of", "marks available", "Full marks", "MAX"])
+def test_a_row_of_maximum_scores_is_no_person(clean, name):
+    with refused(name, "summary row"):
+        ogive.read_responses(clean.with_columns(clean["id"].scatter(0, name)))
+    assert len(ogive.read_responses({"id": ["Max", "Min", "Mia"], "Q1": [1, 0, 1], "Q2": [1, 1, 0]})) == 3
+
+
 def test_a_numbered_sum_is_an_item_only_if_it_holds_0_and_1(clean):
     table = clean.rename({"Q1": "sum_1"}).with_columns(sum_2=pl.col("Q2") + pl.col("Q3"))
     assert [item.name for item in ogive.read_responses(table).items] == table.columns[1:-1]

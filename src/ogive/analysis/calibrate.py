@@ -13,7 +13,7 @@ from ogive import progress, saved
 from ogive.analysis.augment import NO_SUBSCALES, Augmentation, augmentation
 from ogive.analysis.cuts import CutOptions, Cuts
 from ogive.analysis.item_table import item_table
-from ogive.analysis.records import provenance, reading_record
+from ogive.analysis.records import provenance, reading_record, standard_record
 from ogive.calibration.estimation import Method
 from ogive.calibration.fitting import Fit, fit_items
 from ogive.data.banks import as_bank, saved_path
@@ -132,7 +132,6 @@ class Calibration(Shown):
     @cached_property
     def summary(self) -> dict[str, Any]:
         """As summary.json."""
-        standard = self.bank.standard
         return {
             "n_persons": self.responses.n_persons,
             "n_items": self.responses.n_items,
@@ -144,7 +143,7 @@ class Calibration(Shown):
             "origin": str(self.bank.origin),
             "population": asdict(self.bank.prior),
             "groups": self.groups,
-            **({"cut_theta": standard.cuts[0], "standard": asdict(standard)} if standard else {}),
+            **standard_record(self.bank.standard),
             **({"panel": asdict(self.panel)} if self.panel else {}),
             "notices": [notice.as_dict() for notice in self.notices],
             "settings": self.settings,
@@ -171,6 +170,15 @@ def _anchors(source: Source, model: str | ItemModel | None, scaling: float, free
     if unknown := sorted(set(freed) - {item.name for item in bank.items}):
         raise InputError(f"--unanchor names {listing(unknown)}, which is not among the anchors.")
     return replace(bank, items=tuple(i.but(parameters={}) if i.name in freed else i for i in bank.items))
+
+
+def _refuse_odd_columns(responses: Responses) -> None:
+    """Nobody may pass or fail on a column that is only guessed to be an item."""
+    if odd := [name for notice in responses.notices if notice.code == "odd_columns" for name in notice.items]:
+        raise InputError(
+            f"{responses.source}: {listing(odd)} is named unlike the other items, and a pass mark is set. If it is "
+            f"not an item, pass --ignore {odd[0]}. If it is, list all the items in a table and pass --items."
+        )
 
 
 def calibrate(
@@ -220,6 +228,7 @@ def calibrate(
     read = as_responses(responses, options)
     if cuts.given or (known and known.standard):
         refuse_unsettled_blanks(read)
+        _refuse_odd_columns(read)
     if subscores != "none" and not members_of(read.items) and subscores:
         raise InputError(NO_SUBSCALES)
     fit = fit_items(read, model, method, known, priors, se, equivalent_groups)

@@ -55,6 +55,8 @@ class Cuts:
                 check_number(option, value, -(10**9), 10**9)
         if bool(several(cuts.cut_score)) + bool(several(cuts.cut_theta)) + (cuts.cut_ratings is not None) > 1:
             raise InputError("Give the pass mark once: as --cut-score, --cut-theta or --cut-ratings.")
+        if cuts.scale_decimals and not several(cuts.scale):
+            raise InputError("--scale-decimals rounds the scores of --scale, which is not given.")
         if cuts.cut_form is not None and not cuts.in_points:
             raise InputError("--cut-form says which form --cut-score or --cut-ratings is on. Give one of those.")
         return cuts

@@ -38,6 +38,7 @@ class Link(Shown):
     cuts: pl.DataFrame | None
     notices: tuple[Notice, ...]
     files: tuple[Path, ...]
+    unanchor: tuple[str, ...]
 
     def write(self, folder: Folder, format: Format = "csv") -> Path:
         """Write the linked bank.json, the three tables and summary.json."""
@@ -47,7 +48,8 @@ class Link(Shown):
             "n_anchors": self.anchors.height,
             "cuts": self.cuts,
         }
-        summary |= {"constants": self.constants, "notices": self.notices, "settings": {"method": self.method}}
+        settings = {"method": self.method, "unanchor": self.unanchor}
+        summary |= {"constants": self.constants, "notices": self.notices, "settings": settings}
         tables = {"constants": self.constants, "anchors": self.anchors, "cuts": self.cuts}
         texts = {"bank.json": saved.to_json(self.bank)}
         return write_results(folder, "link", tables, texts, summary | provenance(self.files), self.files, format)
@@ -86,8 +88,8 @@ def link(bank: Source, to: Source, method: Method = "stocking-lord", *, unanchor
     0.5
     """
     check_choice("--method", method, METHODS)
-    new, old = as_bank(bank), as_bank(to)
-    items, known = common_items(new, old, tuple(map(str, several(unanchor))))
+    new, old, freed = as_bank(bank), as_bank(to), tuple(map(str, several(unanchor)))
+    items, known = common_items(new, old, freed)
     anchors, names = Anchors(curves_of(items), curves_of(known), old.prior), np.array([item.name for item in items])
     constants = {name: anchors.constants(name) for name in METHODS}
     shift, stretch = constants[method]
@@ -110,4 +112,4 @@ def link(bank: Source, to: Source, method: Method = "stocking-lord", *, unanchor
         [(name, *pair) for name, pair in constants.items()], ["method", "shift", "stretch"], orient="row"
     )
     compared, files = pl.DataFrame(columns | {"drifting": drifting}), (*files_of(bank), *files_of(to))
-    return Link(method, shift, stretch, linked, table, compared, _equated(linked), tuple(notices), files)
+    return Link(method, shift, stretch, linked, table, compared, _equated(linked), tuple(notices), files, freed)

@@ -11,7 +11,7 @@ import polars as pl
 from ogive import limits, progress
 from ogive.analysis.calibrate import Options
 from ogive.analysis.cuts import Cuts
-from ogive.analysis.records import provenance, reading_record
+from ogive.analysis.records import provenance, reading_record, standard_record
 from ogive.data.banks import as_bank
 from ogive.data.reading import as_responses
 from ogive.data.responses import Responses
@@ -107,6 +107,7 @@ class Scoring:
                 "n_persons": read.n_persons,
                 "n_items": read.n_items,
                 **({"pass_rate": tally.passed / tally.decided if tally.decided else None} if bank.standard else {}),
+                **standard_record(bank.standard),
                 "notices": notices(),
                 "settings": {"estimator": bank.estimator, "scaling": bank.scaling, "blank": read.policy.blank},
                 **reading_record(read),

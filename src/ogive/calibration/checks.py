@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ogive.calibration.item_statistics import ItemStatistics
-from ogive.data.responses import Sample
+from ogive.calibration.item_statistics import ItemStatistics, rest_moments
+from ogive.data.responses import Responses, Sample
 from ogive.items.bank import ItemBank
 from ogive.items.item import Item
 from ogive.items.models import MODELS, ItemModel
-from ogive.kernels.arrays import Flags, Floats, Ints
+from ogive.kernels.arrays import Flags, Floats, Ints, ratio
 from ogive.kernels.counting import cell_counts
-from ogive.notices import Level, Notice, counted, listing, notice_about
+from ogive.notices import InputError, Level, Notice, counted, listing, notice_about
 
 FLAT = 0.2
 
@@ -19,6 +19,26 @@ FLAT = 0.2
 def flat_items(bank: ItemBank) -> Flags:
     """The measuring items whose slopes are near zero."""
     return np.abs(bank.curves.discriminations) * bank.prior.sd < FLAT
+
+
+def refuse_zeros_for_blanks(items: Sequence[Item], statistics: ItemStatistics, responses: Responses) -> None:
+    """Refuse ratings on which a 0 comes from abler people than a 1 does, as it would if it meant no answer."""
+    rated = [
+        number
+        for number, item in enumerate(items)
+        if item.codes[:2] == (0, 1) and item.codes[-1] >= 4 and item.min_score is None and not item.parameters
+    ]
+    if len(rated) < 3 or responses.blanks.omitted or responses.blanks.not_reached:
+        return
+    cells = statistics.offsets[rated][statistics.item_rest[rated] > 0, None] + np.arange(2)
+    n, rest, squares = (part[cells].sum(axis=0) for part in rest_moments(statistics.sums, statistics.centred))
+    means = ratio(rest, n)
+    if means[0] - means[1] > 4 * np.sqrt(abs(ratio(ratio(squares, n) - means**2, n).sum())) and n.min() >= 5:
+        raise InputError(
+            f"{responses.source}: on {listing([items[number].name for number in rated], 4)}, people with a 0 score "
+            "higher on the other items than people with a 1. If 0 means no answer, pass --missing 0. If it is a "
+            "score, give the items a `min_score` of 0 in the items file."
+        )
 
 
 def check_items(bank: ItemBank, statistics: ItemStatistics, likelier: Mapping[str, str]) -> list[Notice]:

@@ -1,6 +1,5 @@
 """Conditional maximum likelihood for Rasch models, with any pattern of missing answers."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,20 +7,17 @@ import numpy as np
 
 from ogive import progress
 from ogive.calibration.slots import WHOLE_MATRIX, Slots, invert
-from ogive.data.blocks import Blocks, Size, block_runs
+from ogive.data.blocks import Blocks
 from ogive.data.responses import Sample
 from ogive.items.curves import Curves
-from ogive.kernels.arrays import Floats, Ints, starts_of
-from ogive.kernels.convolution import FormScores, conditional, conditional_blocks, form_scores
-from ogive.kernels.counting import category_totals, cell_counts
+from ogive.kernels.arrays import Floats, Ints
+from ogive.kernels.conditioning import conditional, conditional_blocks
+from ogive.kernels.convolution import FormScores, form_scores
+from ogive.kernels.counting import INNER, category_totals, cell_counts, score_kinds
 from ogive.kernels.maximise import Climb, Point
-from ogive.kernels.recoding import joined
-from ogive.kernels.rows import form_sums, take
 from ogive.values import record
 
 ZERO = np.zeros(1)
-ENOUGH_FORMS = 10_000
-"""Past twice this many different sets of items around every item, the information is found from this many."""
 
 
 class Statistics(NamedTuple):
@@ -35,8 +31,7 @@ class Statistics(NamedTuple):
 def reduce_sample(sample: Sample, curves: Curves) -> Statistics:
     """A sample's statistics, without the persons whose scores say nothing about the items."""
     rows, total = sample.rows, category_totals(sample.rows)
-    inner = (total > 0) & (total < form_sums(rows, curves.top)[rows.form]) & (np.diff(rows.start) > 1)
-    kept = inner & (sample.weights > 0)
+    kept = (score_kinds(rows, curves.top) == INNER) & (np.diff(rows.start) > 1) & (sample.weights > 0)
     pairs, label = form_scores(sample.rows, total, kept)
     frequency = np.bincount(label, sample.weights[kept]).astype(np.float64)
     return Statistics(pairs, frequency, cell_counts(sample.rows, curves.offsets, sample.weights * ~kept))
@@ -48,24 +43,6 @@ def _discarded(block: Statistics) -> Floats:
 
 def _normaliser(block: Statistics, weight: Floats, offsets: Ints, whole: bool) -> tuple[float, Floats, Floats]:
     return conditional(block.pairs, block.frequency, weight, offsets, whole)
-
-
-def _n_forms(block: Statistics, offsets: Ints) -> Floats:
-    """For each item, the number of different sets of items in which it was given."""
-    used = np.repeat(np.diff(block.pairs.score_start) > 0, np.diff(block.pairs.form_start))
-    return np.bincount(block.pairs.form_items, used, len(offsets) - 1).astype(np.float64)
-
-
-def _fewer_forms(block: Statistics, stride: float) -> Statistics:
-    """About one in `stride` of the rare sets of items, weighted to stand for all, with every common one."""
-    pairs, lengths = block.pairs, np.diff(block.pairs.score_start)
-    takers = np.bincount(np.repeat(np.arange(len(lengths)), lengths), block.frequency, len(lengths))
-    typical = np.median(takers[takers > 0]) if takers.any() else 1.0
-    chance = np.minimum(takers / typical / stride, 1.0)
-    chosen = np.random.default_rng(0).random(len(chance)) < chance
-    kept = np.repeat(chosen, lengths)
-    fewer = pairs._replace(score_start=starts_of(lengths * chosen), scores=pairs.scores[kept])
-    return block._replace(pairs=fewer, frequency=block.frequency[kept] / np.repeat(chance, lengths)[kept])
 
 
 def _own_blocks(block: Statistics, weight: Floats, offsets: Ints) -> Floats:
@@ -126,9 +103,7 @@ class Conditional:
     def covariance(self, x: Floats) -> Floats:
         """The inverse of the whole information. Without anchors, for difficulties that sum to 0."""
         curves = self.slots.curves
-        stride = float(self.statistics.sum(_n_forms, curves.offsets).min()) / ENOUGH_FORMS
-        statistics = self.statistics.derive(_fewer_forms, stride) if stride > 2 else self.statistics
-        by_cell = statistics.sum(_normaliser, self.weights(x), curves.offsets, True)[2]
+        by_cell = self.statistics.sum(_normaliser, self.weights(x), curves.offsets, True)[2]
         information = self.slots.fold(self.by_parameter(self.by_parameter(by_cell).T))
         if (self.slots.flat < 0).any():
             return invert(information)
@@ -157,29 +132,3 @@ class Conditional:
                 break
             information[:] = self.own_information(climb.point.x)
         return climb
-
-
-def one_per_score(sample: Blocks[Sample], n_items: int, n_groups: int) -> Blocks[Sample]:
-    """One person for each form, total and group, weighted for all. They say the same about theta."""
-    apart = sample.derive(_representatives, n_groups)
-    return apart.merge(block_runs(list(apart.map(_n_answers))), _pooled, n_items, n_groups)
-
-
-def _n_answers(sample: Sample) -> int:
-    return len(sample.rows.values)
-
-
-def _pooled(samples: Iterable[Sample], n_items: int, n_groups: int) -> tuple[Sample, Size]:
-    rows, weights, groups = zip(*samples, strict=True)
-    pooled = Sample(joined(rows, n_items), np.concatenate(weights), np.concatenate(groups))
-    pooled = _representatives(pooled, n_groups) if len(rows) > 1 else pooled
-    return pooled, Size(len(pooled.weights), _n_answers(pooled))
-
-
-def _representatives(sample: Sample, n_groups: int) -> Sample:
-    label = form_scores(sample.rows, category_totals(sample.rows))[1] * n_groups + sample.groups % n_groups
-    weights = np.bincount(label, sample.weights).astype(np.float64)
-    person = np.zeros(len(weights), np.int64)
-    person[label] = np.arange(len(label))
-    used = np.flatnonzero(weights)
-    return Sample(take(sample.rows, person[used]), weights[used], used % n_groups)

@@ -8,11 +8,12 @@ import numpy as np
 
 from ogive import limits, progress
 from ogive.calibration import existence
-from ogive.calibration.conditional import Conditional, one_per_score, reduce_sample
+from ogive.calibration.conditional import Conditional, reduce_sample
 from ogive.calibration.item_statistics import ItemStatistics
 from ogive.calibration.marginal import RUNAWAY_SD, MarginalFit, fit_marginal
 from ogive.calibration.marginal_errors import marginal_covariances
 from ogive.calibration.pairwise import pairwise_covariances, pairwise_likelihood
+from ogive.calibration.pooling import one_per_score
 from ogive.calibration.preparation import cell_vector, start_curves
 from ogive.calibration.slots import WHOLE_MATRIX, Slots, standard_errors
 from ogive.data.blocks import Blocks

@@ -8,7 +8,7 @@ from ogive.data.blocks import Blocks
 from ogive.data.responses import Sample
 from ogive.items.curves import Curves
 from ogive.kernels.arrays import Bytes, Flags, Floats, Ints
-from ogive.kernels.counting import spread
+from ogive.kernels.reaching import spread
 from ogive.kernels.rows import items_of, take
 from ogive.notices import InputError, listing
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive import progress
 from ogive.calibration import estimation, existence
-from ogive.calibration.checks import check_items
+from ogive.calibration.checks import check_items, refuse_zeros_for_blanks
 from ogive.calibration.estimation import Estimates, Job, Method
 from ogive.calibration.item_statistics import ItemStatistics
 from ogive.calibration.keys import Options, study_options
@@ -69,6 +69,7 @@ def fit_items(
     _refuse_too_little(job)
     with serial_blas():
         statistics, fixed = job.statistics(), np.array([bool(item.parameters) for item in job.items])
+        refuse_zeros_for_blanks(job.items, statistics, responses)
         sets = existence.unlinked_sets(statistics.sample, fixed)
         sequential = any(item.sequential for item in job.items)
         if sets and (not (equivalent_groups or sequential) or method not in (None, "mml")):

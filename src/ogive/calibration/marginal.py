@@ -10,6 +10,7 @@ import numpy as np
 from ogive import progress
 from ogive.calibration.curvature import Booklets, Curvature
 from ogive.calibration.groups import FENCE, Groups
+from ogive.calibration.pooling import condensed
 from ogive.calibration.slots import WHOLE_MATRIX, Slots
 from ogive.data.blocks import Blocks
 from ogive.data.responses import Sample
@@ -20,8 +21,6 @@ from ogive.kernels.counting import category_totals
 from ogive.kernels.maximise import FAR, Climb, Point
 from ogive.kernels.packing import Packed, pack
 from ogive.kernels.posterior import COUNTS, e_step
-from ogive.kernels.recoding import distinct
-from ogive.kernels.rows import take
 from ogive.values import record
 
 TOLERANCE = 1e-9
@@ -38,7 +37,7 @@ class _Ready(NamedTuple):
     weights: Floats
     lengths: Ints
     items: Ints
-    booklets: dict[bytes, float]
+    booklets: dict[tuple[int, ...], float]
 
 
 class Expected(NamedTuple):
@@ -49,17 +48,6 @@ class Expected(NamedTuple):
     mass: Floats
 
 
-def condensed(sample: Sample, n_groups: int) -> Sample:
-    """A sample with groups numbered from 0, in which alike persons are one row if the test is short."""
-    rows, weights, groups = sample.rows, sample.weights, sample.groups % n_groups
-    if len(rows.values) > 16 * len(weights) or not len(weights):
-        return Sample(rows, weights, groups)
-    label, first = distinct(rows)
-    merged = np.bincount(label * n_groups + groups, weights).astype(np.float64)
-    used = np.flatnonzero(merged)
-    return Sample(take(rows, first[used // n_groups]), merged[used], used % n_groups)
-
-
 def _ready(sample: Sample, offsets: Ints, n_groups: int) -> _Ready:
     rows, weights, groups = condensed(sample, n_groups)
     lengths = np.diff(rows.form_start)
@@ -67,7 +55,7 @@ def _ready(sample: Sample, offsets: Ints, n_groups: int) -> _Ready:
     items = rows.form_items[spans(rows.form_start[longest], lengths[longest])]
     takers = np.bincount(rows.form, weights, len(lengths)) * ((lengths > 1) & (lengths < 0.7 * (len(offsets) - 1)))
     common = np.flatnonzero(takers > weights.sum() / (4 * MOST_BOOKLETS))
-    booklets = {rows.form_items[rows.form_start[f] : rows.form_start[f + 1]].tobytes(): takers[f] for f in common}
+    booklets = {tuple(rows.form_items[slice(*rows.form_start[f : f + 2])].tolist()): takers[f] for f in common}
     # Alike persons read the same rows of the tables, so it pays to take them together.
     order = np.argsort((rows.form * 256 + category_totals(rows)).astype(np.uint16), kind="stable")
     return _Ready(pack(rows, offsets, order), groups[order], weights[order], lengths[longest], items, booklets)
@@ -82,7 +70,7 @@ def _longest_forms(block: _Ready) -> tuple[Ints, Ints]:
     return block.lengths, block.items
 
 
-def _common_forms(block: _Ready) -> Counter[bytes]:
+def _common_forms(block: _Ready) -> Counter[tuple[int, ...]]:
     return Counter(block.booklets)
 
 
@@ -110,7 +98,7 @@ class Likelihood:
         common = self._blocks.sum(_common_forms).most_common(MOST_BOOKLETS) if few else []
         takers = np.zeros((len(common), self.slots.curves.n_items))
         for row, (items, size) in zip(takers, common, strict=True):
-            row[np.frombuffer(items, np.int32)] = size
+            row[list(items)] = size
         return Booklets(takers, takers.max(axis=1))
 
     def nodes(self, x: Floats, current: Floats | None = None) -> Floats:

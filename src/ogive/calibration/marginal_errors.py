@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.calibration.groups import FENCE, densities
-from ogive.calibration.marginal import Expected, MarginalFit, condensed
+from ogive.calibration.marginal import Expected, MarginalFit
+from ogive.calibration.pooling import condensed
 from ogive.calibration.slots import WHOLE_MATRIX, invert
 from ogive.data.responses import Sample, thinned
 from ogive.items.curves import Family

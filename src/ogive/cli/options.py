@@ -1,7 +1,8 @@
 """The options that several commands share, and how options are declared. Their names are the Python keywords."""
 
+import re
 from collections.abc import Callable
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,16 @@ def section(title: str, *options: Decorator) -> Decorator:
 
 class Command(click.Command):
     """Gets only the options that were given."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """An empty shell variable leaves an option without its value, and Click would take the next option for it."""
+        kinds = {one.opts[0]: one.type for one in self.params if isinstance(one, click.Option) and not one.is_flag}
+        for word, following in pairwise([*args, "end"]):
+            flag, joined, value = word.partition("=")
+            swallows = not joined and re.match("--[a-z]", value := following)
+            if flag in kinds and (swallows or (not value and kinds[flag] is PATH)):
+                raise click.UsageError(f"{flag} needs a value.")
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.params = {name: value for name, value in ctx.params.items() if value is not None and value != ()}

@@ -3,13 +3,18 @@
 Numba compiles one function at a time, but the two processes share their results, so the wait is nearly halved.
 """
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import ogive
 from ogive import progress
+
+
+def _has_a_second_core() -> bool:
+    from ogive.kernels.threads import thread_count
+
+    return thread_count() > 1
 
 
 @contextmanager
@@ -19,7 +24,7 @@ def second_compiler() -> Iterator[None]:
 
     def start(step: str) -> None:
         nonlocal started
-        if step == progress.COMPILING and not started and (os.cpu_count() or 1) > 1:
+        if step == progress.COMPILING and not started and _has_a_second_core():
             from subprocess import DEVNULL, Popen
 
             started, command = True, [sys.executable, "-P", "-m", __name__]

@@ -29,6 +29,7 @@ NOT_ITEM = re.compile(
     r"|condition|sitting|session|attempt|pass|passed|result|theta|email|e_mail|duration|index|row|unnamed:_\d+"
     r"|eal|ell|esl|lep|sen|send|sped|iep|fsm|frl|pupil_premium|ses|ethnicity|race|native|immigrant|urban|rural"
     r"|disability|accommodations?|extra_time|resit|retake|repeater|consent|teacher|district|department|campus"
+    r"|progress|finished|status|education|tenure|income|(start|end|recorded)date|responseid|ipaddress"
 )
 SHORT_ITEM = re.compile(r"[a-z]{1,4}_?\d+[a-z]?_.*")
 NUMBERED = re.compile(r"(total|sum|date)_\d+[a-z]?")

@@ -62,6 +62,8 @@ class Reading:
         reading = cls(**given)
         check_choice("--blank", reading.blank or "wrong", ("wrong", "missing"))
         check_choice("--weight-kind", reading.weight_kind or "counts", ("counts", "sampling"))
+        if reading.weight_kind and reading.weight is None:
+            raise InputError("--weight-kind describes the weights of --weight, which is not given.")
         if both := sorted(set(reading.missing) & set(reading.omitted)):
             raise InputError(f"{listing(both)} is given as both --missing and --omitted. Choose one.")
         return reading

@@ -220,7 +220,7 @@ def _column_notices(opened: Opened, absent: Sequence[str], listed: bool, scoring
     reasons = listing([f"{name} ({why})" for name, why in judged.items()])
     names = [item.name for item in opened.items]
     odd = [name for name in names if not re.search(r"\d", name)]
-    odd *= not listed and len(names) >= 6 and len(odd) <= len(names) / 5
+    odd *= not listed and len(names) >= 6 and len(odd) <= len(names) / 3
     advice = "To make any of them an item, list the items with --items."
     return [
         *notice_about(odd, "odd_columns", "Counted as an item, but named unlike the rest: {}. If not, pass --ignore."),

@@ -183,11 +183,10 @@ def _refuse_strays(
     graded = [number for number, ladder in ladders.items() if not set(ladder) <= {0, 1}]
     odd_one = len(graded) == 1 and len(ladders) >= 5
     centred = min(everything, default=0) == -max(everything, default=0) <= -2
-    # Ratings from 1, on which most items have many at 1 and nobody at 0.
-    ones = found.counts[:, found.labels.index("1")] if "1" in found.labels else np.zeros(len(items))
-    from_one = sum(ladders[n][0] == 1 and len(ladders[n]) > 3 and ones[n] >= 8 for n in graded) >= max(
-        3, 0.6 * len(ladders)
-    )
+    # Ratings from 1, on which most items have many at 1 and next to nobody at 0.
+    zeros, ones = (found.counts @ (np.array(found.labels) == label) for label in "01")
+    rated = [n for n in graded if ladders[n][0] >= 0 and ladders[n][-1] >= 4 and ones[n] >= max(8, 20 * zeros[n])]
+    from_one = len(rated) >= max(3, 0.6 * len(ladders))
     for number in graded:
         item, ladder = items[number], ladders[number]
         for place, value in enumerate(ladder):

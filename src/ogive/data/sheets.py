@@ -13,8 +13,8 @@ from ogive.data.formats import ROW
 from ogive.data.tables import Part, Table
 from ogive.data.text import BLANK, OTHER, SUMMARY_ROW, as_text, label_of
 from ogive.kernels.arrays import Bytes, Ints, starts_of
-from ogive.kernels.recoding import small_codes
 from ogive.kernels.rows import Rows, dense_rows, items_of
+from ogive.kernels.small_numbers import small_codes
 from ogive.notices import InputError
 from ogive.values import record
 
@@ -140,7 +140,9 @@ class Cutter:
         """A frame's sheet, without its empty rows and any key row."""
         persons = persons_of(frame, self.columns.person)
         if "id" in self.columns.person:
-            if len(sums := persons["id"].str.contains(SUMMARY_ROW).arg_true()):
+            # Max is a name, but not among ids with numbers in them.
+            numbered = persons["id"].head(9).str.contains(r"\d").sum() > 4
+            if len(sums := persons["id"].str.contains(SUMMARY_ROW + "|^(max|min)$" * numbered).arg_true()):
                 raise InputError(
                     f"{self.source}, {place_of(persons, sums[0])}: this looks like a summary row. Remove it."
                 )

@@ -124,6 +124,8 @@ def open_table(source: Source, what: str, sheet: str | None = None, ragged: bool
     if not is_path(source):
         return _in_memory(f"The {what} table", formats.from_frame(source, what))
     path, named_sheet = locate(source)
+    if named_sheet and sheet and heading_of(named_sheet) != heading_of(sheet):
+        raise InputError(f"{source} names the sheet {named_sheet}, but --sheet is {sheet}. Give one of them.")
     tables = [_open_file(file, named_sheet or sheet, ragged) for file in files_of(source)]
     if not tables:
         raise InputError(f"The folder {path} holds no CSV or Parquet files.")

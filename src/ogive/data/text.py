@@ -20,7 +20,8 @@ FORMULA = r"'*[\s]*[=+\-@]"
 
 THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 SUMMARY_ROW = (
-    r"(?i)^(class |grand |item )?(totals?|average|mean|median|max(imum|(imum)? (score|points))|points possible):?$"
+    r"(?i)^((class|grand|item)[ _])?(totals?|average|mean|median|maximum|out[ _]of"
+    r"|(max\.?|maximum|full|total|possible)[ _](scores?|points|marks?)|(points|marks)[ _](possible|available)):?$"
 )
 
 

@@ -9,7 +9,8 @@ from ogive.data.blocks import Blocks
 from ogive.data.responses import Sample, thinned
 from ogive.items.bank import Estimator, ItemBank
 from ogive.kernels.arrays import Floats, Ints
-from ogive.scoring.measures import INNER, Measurer, score_kinds
+from ogive.kernels.counting import INNER, score_kinds
+from ogive.scoring.measures import Measurer
 from ogive.scoring.modal import Measures
 from ogive.values import record
 
@@ -29,7 +30,7 @@ class Measured(NamedTuple):
 
 def _measure(sample: Sample, measurer: Measurer, stride: int) -> Measured:
     sample = thinned(sample, stride)
-    return Measured(sample, measurer(sample.rows), score_kinds(sample.rows, measurer.curves))
+    return Measured(sample, measurer(sample.rows), score_kinds(sample.rows, measurer.curves.top))
 
 
 def _columns(block: Measured) -> Floats:

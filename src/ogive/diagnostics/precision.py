@@ -9,9 +9,9 @@ from ogive.diagnostics.measured import Measured, Measuring
 from ogive.items.bank import ItemBank
 from ogive.items.item import countable
 from ogive.kernels.arrays import Floats, ratio
+from ogive.kernels.counting import INNER, PERFECT, ZERO
 from ogive.notices import Level, Notice
 from ogive.scoring.classical import summed_moments
-from ogive.scoring.measures import INNER, PERFECT, ZERO
 
 
 def _sums(block: Measured) -> Floats:

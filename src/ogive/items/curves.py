@@ -100,7 +100,7 @@ class Curves:
 
     def _table(self, theta: Floats, compute: Callable[[Family], Floats]) -> Floats:
         if self._in_order:
-            return compute(self.families[0]).reshape(self.offsets[-1], len(theta))
+            return np.asarray(compute(self.families[0]), np.float64).reshape(self.offsets[-1], len(theta))
         out = np.empty((self.offsets[-1], len(theta)))
         for family in self.families:
             out[self.cells(family)] = compute(family)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any
+from unittest.mock import patch
 
 import numba
 import numpy as np
@@ -11,7 +12,6 @@ from numba import types
 from numba.extending import intrinsic, register_jitable
 
 from ogive.kernels import lane_code
-from ogive.kernels.compiled import host_machine, inner_functions
 
 # Sums may be reordered for SIMD, but infinities and NaN keep their meaning.
 OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}, "_nrt": False}
@@ -59,14 +59,17 @@ def _entry(body: Any, arguments: tuple[Any, ...], result: Any) -> Any:
     return numba.cfunc(result(types.CPointer(types.int64)), **OPTIONS)(lambda words: call(words))
 
 
-def compile_kernel(function: Callable[..., Any], kinds: tuple[Any, ...], name: str) -> tuple[bytes, bool]:
+@patch.object(numba.config, "DISABLE_JIT", 0)
+def compile_kernel(
+    function: Callable[..., Any], kinds: tuple[Any, ...], new_inner: list[Callable[..., Any]], name: str, machine: Any
+) -> tuple[bytes, bool]:
     """An object file that has the function under this name, and whether it also runs in a process without Numba."""
-    while inner_functions:
-        register_jitable(**OPTIONS)(inner_functions.pop())
+    while new_inner:
+        register_jitable(**OPTIONS)(new_inner.pop())
     arguments, result = tuple(map(_type_of, kinds)), TYPES[function.__annotations__["return"]]
     body = numba.njit(result(*arguments), no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
     entry = _entry(body, arguments, result)
-    module, machine = llvm.parse_assembly(entry.inspect_llvm()), host_machine()
+    module = llvm.parse_assembly(entry.inspect_llvm())
     module.link_in(llvm.parse_assembly(body.inspect_llvm(arguments)))
     module.get_function(entry.native_name).name = name
     for value in (*module.functions, *module.global_variables):

@@ -8,6 +8,8 @@ from ogive.kernels.lanes import lane_table, load, store
 from ogive.kernels.packing import Packed, pack, unpack
 from ogive.kernels.rows import Rows, form_sums
 
+ZERO, PERFECT, INNER = range(3)
+
 
 def crosstab(rows: Rows, offsets: Ints, bins: Ints, n_bins: int, weights: Floats) -> Floats:
     """Sum the persons' weights by bin and cell. A negative bin is skipped."""
@@ -126,6 +128,12 @@ def _category_totals(start: Ints, values: Bytes, out: Ints) -> None:
         out[p] = total
 
 
+def score_kinds(rows: Rows, top: Ints) -> Ints:
+    """Whether each person's total is `ZERO`, `PERFECT` or `INNER`, where item i holds at most `top[i]`."""
+    total = category_totals(rows)
+    return np.where(total == 0, ZERO, np.where(total == form_sums(rows, top)[rows.form], PERFECT, INNER))
+
+
 def trailing(rows: Rows, offsets: Ints, answer: Flags) -> Ints:
     """For each person, the position after their last answer. `answer` marks the cells that count as one."""
     end = np.zeros(len(rows.form), np.int64)
@@ -141,34 +149,3 @@ def _trailing(rows: Rows, offsets: Ints, answer: Bytes, end: Ints) -> None:
             if answer[offsets[rows.form_items[first + j]] + rows.values[rows.start[p] + j]]:
                 end[p] = j + 1
                 break
-
-
-def spread(rows: Rows, offsets: Ints, weights: Floats, source: Bytes, target: Bytes, reached: Bytes) -> Bytes:
-    """One pass of a search over cells: who holds a reached source cell reaches all their target cells.
-
-    `source` and `target` are 0 for a cell that takes no part, else 1 plus the step from the cell to
-    the node that it stands for: 1 for itself, 2 for the next cell.
-    """
-    reached = reached.copy()
-    _spread(rows, offsets, weights, source, target, len(reached) - (len(offsets) - 1) - int(reached.sum()), reached)
-    return reached
-
-
-@kernel
-def _spread(
-    rows: Rows, offsets: Ints, weights: Floats, source: Bytes, target: Bytes, missing: int, reached: Bytes
-) -> None:
-    for p in range(len(rows.form)):
-        if missing <= 0:
-            break
-        given = rows.values[rows.start[p] : rows.start[p + 1]]
-        items = rows.form_items[rows.form_start[rows.form[p]] :]
-        found = False
-        for j in range(len(given) if weights[p] > 0 else 0):
-            cell = offsets[items[j]] + given[j]
-            found |= source[cell] > 0 and reached[cell + source[cell] - 1] > 0
-        for j in range(len(given) if found else 0):
-            cell = offsets[items[j]] + given[j]
-            if target[cell] and not reached[cell + target[cell] - 1]:
-                reached[cell + target[cell] - 1] = 1
-                missing -= 1

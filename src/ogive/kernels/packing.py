@@ -9,8 +9,8 @@ import numpy as np
 
 from ogive.kernels.arrays import Floats, Ints
 from ogive.kernels.compiled import inner, kernel
+from ogive.kernels.hashing import MIX, WORD, hash_slots, word_at
 from ogive.kernels.lanes import LANES, load, store
-from ogive.kernels.recoding import MIX, WORD, hash_slots, word_at
 from ogive.kernels.rows import Rows
 
 

@@ -1,53 +1,13 @@
-"""Passes that rewrite rows: numbers to codes, codes to scores, and alike rows to one."""
+"""Passes that rewrite rows: codes to scores, several sets to one, and alike rows to one."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ogive.kernels.arrays import Bytes, Ints, starts_of
-from ogive.kernels.compiled import inner, kernel
+from ogive.kernels.compiled import kernel
+from ogive.kernels.hashing import MIX, WORD, hash_slots, word_at
 from ogive.kernels.rows import DROP, Rows
-
-MIX = np.uint64(0x9E3779B97F4A7C15)
-SMALL = 32
-WORD = 8
-
-
-@inner
-def word_at(values: Bytes, first: int) -> np.uint64:
-    """Eight values as one number, the first in its lowest byte, with zeros past the end."""
-    word = np.uint64(0)
-    if first + WORD <= len(values):
-        for k in range(WORD):  # The compiler makes one load of this.
-            word |= np.uint64(values[np.uint64(first) + np.uint64(k)]) << np.uint64(8 * k)
-        return word
-    for k in range(len(values) - first):
-        word |= np.uint64(values[first + k]) << np.uint64(8 * k)
-    return word
-
-
-def hash_slots(entries: int) -> Ints:
-    """An empty table, of a power of two in size, with room to hash that many entries."""
-    return np.zeros(1 << (2 * entries + 15).bit_length(), np.uint32)
-
-
-@kernel
-def _small_codes(values: np.ndarray, blank: int, codes: Bytes) -> int:
-    top = np.uint8(0)
-    for j in range(len(codes)):
-        value = values[j]
-        whole = np.uint8(np.int32(value if (value >= 0) & (value < SMALL) else 0))
-        code = np.uint8(whole + 1 if whole == value else 255)
-        codes[j] = code = np.uint8(0 if (value != value) | ((value == -1) & (blank != 0)) else code)
-        top = max(top, code)
-    return int(top)
-
-
-def small_codes(values: np.ndarray, minus_one_is_blank: bool) -> tuple[Bytes, int] | None:
-    """Each value plus 1, with 0 for NaN, and the highest such code. None unless all are small whole numbers."""
-    codes = np.empty(values.shape, np.uint8)
-    top = _small_codes(values.reshape(-1), minus_one_is_blank, codes.reshape(-1))
-    return (codes, top) if top <= SMALL else None
 
 
 def recode(rows: Rows, offsets: Ints, tables: Bytes, which: Ints, item_map: Ints) -> Rows:

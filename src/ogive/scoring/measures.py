@@ -1,6 +1,7 @@
 """Measures from response patterns, by any estimator."""
 
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 
@@ -18,14 +19,7 @@ from ogive.notices import check_choice
 from ogive.scoring.modal import Equations, Measures, extrapolated
 from ogive.values import record
 
-ESTIMATORS = ("wle", "ml", "eap", "map")
-ZERO, PERFECT, INNER = range(3)
-
-
-def score_kinds(rows: Rows, curves: Curves) -> Ints:
-    """Whether each person's score on their items is `ZERO`, `PERFECT` or `INNER`."""
-    total = category_totals(rows)
-    return np.where(total == 0, ZERO, np.where(total == form_sums(rows, curves.top)[rows.form], PERFECT, INNER))
+ESTIMATORS = get_args(Estimator)
 
 
 def patterns(rows: Rows, curves: Curves) -> tuple[Rows, Ints]:

@@ -12,12 +12,12 @@ from ogive.data.responses import Block, Responses, Selection
 from ogive.items.bank import ItemBank
 from ogive.items.item import Item, countable, offsets_of, points_of
 from ogive.kernels.arrays import Floats
-from ogive.kernels.counting import totals
+from ogive.kernels.counting import PERFECT, ZERO, score_kinds, totals
 from ogive.kernels.rows import Rows, form_sums
 from ogive.notices import InputError, listing
 from ogive.scoring.decisions import SLACK, decision_columns, levels_of, scaled_scores
 from ogive.scoring.forms import Form, as_scores
-from ogive.scoring.measures import PERFECT, ZERO, Measurer, score_kinds
+from ogive.scoring.measures import Measurer
 from ogive.values import record
 
 FLAGS = ("", "no_answers", "zero_score", "perfect_score", "no_finite_estimate")
@@ -79,7 +79,7 @@ class Scorer:
         given = rows if len(self.items) == curves.n_items else self.counted(block).rows
         presented, measured = np.diff(given.start), np.diff(rows.start) > 0
         raw = np.where(presented > 0, totals(given, offsets_of(self.items), points_of(self.items)), np.nan)
-        (theta, se, extreme), kind = self.measurer(rows) if known is None else known.T, score_kinds(rows, curves)
+        (theta, se, extreme), kind = self.measurer(rows) if known is None else known.T, score_kinds(rows, curves.top)
         flag = np.select([~measured, kind == ZERO, kind == PERFECT, extreme > 0], [1, 2, 3, 4], 0)
         skipped = block.persons["omitted"].to_numpy().astype(np.int64) + block.persons["not_reached"].to_numpy()
         columns = {

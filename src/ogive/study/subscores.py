@@ -135,6 +135,8 @@ def study_subscores(
     for cut in cuts:
         check_number("--cuts", cut, -6, 6)
     if bank is not None:
+        if model != "3pl":
+            raise InputError("--model is for drawn items. A bank's items keep their own models.")
         cells = _bank_cells(bank, correlations)
     else:
         check_choice("--preset", preset or "paper", PRESETS)
@@ -159,6 +161,8 @@ def study_subscores(
     )
     settings: dict[str, object] = {
         "preset": preset,
+        "lengths": lengths,
+        "correlation": correlations,
         "methods": methods,
         "model": "the bank's" if bank is not None else model,
     }

@@ -92,9 +92,13 @@ class ItemModel(ABC):
     def __repr__(self) -> str:
         return f"<{self.name}>"
 
+    @property
+    def saved_as(self) -> str:
+        """Saved files hold a model by its name."""
+        return self.name
+
     @classmethod
     def __get_pydantic_core_schema__(cls, source: object, handler: object) -> Any:
-        """Saved files hold a model by its name."""
         from pydantic_core import core_schema
 
         from ogive.items.models import find_model
