@@ -190,3 +190,12 @@ def test_booklets_need_hardly_more_steps_than_complete_data():
     data[(np.arange(120) - 10 * np.arange(6000)[:, None]) % 120 >= 20] = np.nan
     fit = ogive.calibrate(data, "2pl", se=False)
     assert fit.converged and fit.summary["iterations"] <= 8
+
+
+def test_errors_in_booklets_are_the_same_for_counts_as_for_repeated_rows():
+    """Repeated, the booklets are common enough for matrix products. Counted, each person is added alone."""
+    data = scores(15 * 40, 200)
+    data[(np.arange(200) - 5 * np.arange(600)[:, None]) % 200 >= 20] = np.nan
+    counted = ogive.calibrate(data, "2pl", priors=True, weight=np.full(600, 3)).items
+    repeated = ogive.calibrate(np.repeat(data, 3, axis=0), "2pl", priors=True).items
+    close(counted["discrimination_se"] / repeated["discrimination_se"], 1, 1e-3)

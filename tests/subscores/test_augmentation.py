@@ -167,3 +167,10 @@ def test_a_late_candidate_gets_what_they_would_have_on_the_day(method, tmp_path)
 def test_subscores_need_subscales():
     with refused("subscale"):
         ogive.augment(subscale_scores(50, (4, 4), 0.5)[0])
+
+
+def test_the_reports_sample_is_spread_over_a_sorted_file():
+    data, labels, _ = subscale_scores(30_000, (5, 5), 0.5)
+    found = ogive.augment(data[np.argsort(data.sum(axis=1))], method="summed", subscales=labels)
+    assert 18_000 < found.some_scores.height < 22_000
+    close(found.some_scores["raw_score"].mean(), found.scores["raw_score"].mean(), 0.05)

@@ -13,7 +13,7 @@ from ogive.calibration.fitting import fit_items, group_sizes
 from ogive.calibration.preparation import counts_by_code, prepare_items
 from ogive.data.options import ReadingOptions
 from ogive.data.reading import as_responses
-from ogive.data.responses import Responses
+from ogive.data.responses import Responses, thinned_block
 from ogive.data.tables import Source
 from ogive.items.bank import ItemBank
 from ogive.items.item import Item
@@ -50,6 +50,14 @@ class Augmentation(Shown):
     def scores(self) -> pl.DataFrame:
         """As subscores.csv: a row for each person and subscale."""
         return pl.concat(self.pieces())
+
+    @cached_property
+    def some_scores(self) -> pl.DataFrame:
+        """`scores` or, of many people, those of a scattered 10,000 or more."""
+        if (stride := self.responses.n_persons // 10_000) < 2:
+            return self.scores
+        some = self.responses.blocks.derive(thinned_block, stride)
+        return pl.concat(some.map(Subscorer.of(self.responses, self.model)))
 
     @cached_property
     def subscales(self) -> pl.DataFrame:

@@ -26,6 +26,14 @@ class _Tables(NamedTuple):
     shape: tuple[int, int]
 
 
+def _batches(form: Ints, persons: Ints, by_form: bool) -> list[tuple[Ints, bool]]:
+    """The takers of each common form, if they are wanted apart, and then everyone else."""
+    common = (np.bincount(form)[form[persons]] >= 16) & by_form
+    ordered = persons[common][np.argsort(form[persons[common]], kind="stable")]
+    takers = np.split(ordered, np.flatnonzero(np.diff(form[ordered])) + 1)
+    return [*((own, True) for own in takers), (persons[~common], False)]
+
+
 def _missing(sample: Sample, tables: _Tables, stride: int) -> tuple[Expected, Floats]:
     """The sums of an E-step, and the missing information."""
     rows, weights, groups = condensed(thinned(sample, stride), len(tables.prior))
@@ -37,14 +45,18 @@ def _missing(sample: Sample, tables: _Tables, stride: int) -> tuple[Expected, Fl
     # A matrix product is some fifty times faster than adding entries one by one, so it pays even if sparse.
     dense = len(out) == out.shape[1] and len(out) <= 7 * longest
     buffer = np.empty((1024, len(out) if dense else max(longest, 1)), np.float32)
-    columns, persons = np.empty((0 if dense else 256, buffer.shape[1]), np.int64), np.flatnonzero(weights)
-    while len(persons):
-        done, used = project(rows, persons, found.densities, groups, weights, tables.scores, buffer, columns)
-        if dense:
-            out += buffer[:used].T @ buffer[:used]
-        else:
-            add_packed(buffer[:used], columns, np.repeat(starts[:-1], widths), out)
-        persons = persons[done:]
+    columns = np.empty((0 if dense else 256, buffer.shape[1]), np.int64)
+    for persons, one_form in _batches(rows.form, np.flatnonzero(weights), not dense and len(out) == out.shape[1]):
+        while len(persons):
+            done, used = project(rows, persons, found.densities, groups, weights, tables.scores, buffer, columns)
+            if dense:
+                out += buffer[:used].T @ buffer[:used]
+            elif one_form:
+                index = columns[0][columns[0] >= 0]
+                out[np.ix_(index, index)] += (buffer[:used].T @ buffer[:used])[: len(index), : len(index)]
+            else:
+                add_packed(buffer[:used], columns, np.repeat(starts[:-1], widths), out)
+            persons = persons[done:]
     return Expected(0.0, found.counts, found.mass), out
 
 

@@ -16,7 +16,7 @@ from ogive.items.item import Item, offsets_of, points_of
 from ogive.kernels.arrays import Bytes, Floats, Ints
 from ogive.kernels.counting import cell_counts
 from ogive.kernels.recoding import recode
-from ogive.kernels.rows import DROP, Rows, items_of, take
+from ogive.kernels.rows import DROP, Rows, items_of, narrowed, take
 from ogive.notices import InputError, Notice, counted, listing
 from ogive.values import record
 
@@ -47,11 +47,24 @@ class Sample(NamedTuple):
     groups: Ints
 
 
+def _scattered(n_persons: int, stride: int) -> Ints:
+    """About one person in `stride`, chosen so as to miss any cycle in the file."""
+    return np.flatnonzero(np.random.default_rng(0).random(n_persons) * stride < 1)
+
+
+def thinned_block(block: Block, stride: int) -> Block:
+    """The scores of about one person in `stride`."""
+    kept = _scattered(len(block.weights), stride)
+    return Block(
+        block.persons[kept], take(block.scores, kept), block.weights[kept], block.groups[kept], block.forms[kept]
+    )
+
+
 def thinned(sample: Sample, stride: int) -> Sample:
-    """About one person in `stride`, scattered so as to miss any cycle in the file, weighted to stand for all."""
+    """About one person in `stride`, weighted to stand for all."""
     if stride == 1:
         return sample
-    kept = np.flatnonzero(np.random.default_rng(0).random(len(sample.weights)) * stride < 1)
+    kept = _scattered(len(sample.weights), stride)
     scale = len(sample.weights) / max(len(kept), 1)
     return Sample(take(sample.rows, kept), sample.weights[kept] * scale, sample.groups[kept])
 
@@ -67,6 +80,7 @@ class Selection:
         rows = block.reached if self.calibrating and block.reached is not None else block.scores
         if self.recoding:
             offsets, table, item_map = self.recoding
+            rows = narrowed(rows, np.minimum.reduceat(table[0], offsets[:-1]) != DROP)
             rows = recode(rows, offsets, table, np.zeros(len(rows.form), np.int64), item_map)
         return Sample(rows, block.weights, block.groups)
 

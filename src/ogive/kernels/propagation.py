@@ -10,6 +10,7 @@ import numpy as np
 
 from ogive.kernels.arrays import Floats, Ints, Singles
 from ogive.kernels.compiled import inner, kernel
+from ogive.kernels.lanes import LANES, lane_table, load, repeated, store
 
 
 class Exact(NamedTuple):
@@ -64,7 +65,7 @@ def propagate(correlations: Floats, precisions: Floats, shifts: Floats, exact: E
     means, variances, contrasts = (np.empty((n, size)) for _ in range(3))
     gradient, inverse, curvature = np.zeros((3, size, size))
     out = Joint(means, variances, contrasts, 0.0, gradient, inverse, curvature)
-    work = (np.empty((size, size)), *np.empty((6, size)))
+    work = (lane_table(size + 1, size), *np.empty((5, size)))
     return out._replace(loglik=_propagate(correlations, precisions, shifts, exact, weights, work, out))
 
 
@@ -81,7 +82,8 @@ def _propagate(
     n, size = precisions.shape
     means, variances, contrasts, loglik, gradient, inverse, curvature = out
     likelihoods, row, low, step = exact
-    covariance, column, precision, shift, pull, factors, exponents = work
+    covariance, precision, shift, pull, factors, exponents = work
+    column = covariance[size]
     for p in range(n):
         mean, determinant = means[p], 1.0
         for a in range(size):
@@ -111,12 +113,14 @@ def _propagate(
                 growth = 1.0 + more * variance
                 determinant *= growth
                 move, shrink = (further - more * mean[v]) / growth, more / growth
-                for a in range(size):
-                    column[a] = covariance[v, a]
+                for b in range(0, size, LANES):
+                    store(covariance, size, b, load(covariance, v, b))
                 for a in range(size):
                     mean[a] += move * column[a]
-                    for b in range(size):
-                        covariance[a, b] -= shrink * column[a] * column[b]
+                for b in range(0, size, LANES):
+                    change = load(covariance, size, b) * repeated(-shrink)
+                    for a in range(size):
+                        store(covariance, a, b, load(covariance, a, b) + change * repeated(column[a]))
             if sweep and moved < 1e-4:
                 break
         weight, everything, own = weights[p], 0.0, -0.5 * np.log(determinant)

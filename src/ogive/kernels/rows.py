@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive.kernels.arrays import Bytes, Floats, Ints, spans, starts_of
+from ogive.kernels.arrays import Bytes, Flags, Floats, Ints, spans, starts_of
 
 DROP = 255
 """In a recoding table: leave this answer out."""
@@ -45,6 +45,14 @@ def take(rows: Rows, persons: Ints) -> Rows:
     lengths = np.diff(rows.start)[persons]
     values = rows.values[spans(rows.start[persons], lengths)]
     return rows._replace(start=starts_of(lengths), values=values, form=rows.form[persons])
+
+
+def narrowed(rows: Rows, wanted: Flags) -> Rows:
+    """The rows without the other items, where that is quick: if everyone has one form, and most of it goes."""
+    kept = np.flatnonzero(wanted[rows.form_items])
+    if len(rows.form_start) != 2 or not 0 < len(kept) < len(rows.form_items) / 2:
+        return rows
+    return dense_rows(rows.values.reshape(len(rows.form), len(rows.form_items)).take(kept, 1), rows.form_items[kept])
 
 
 def items_of(rows: Rows) -> Ints:

@@ -20,8 +20,12 @@ def _standing(analysis: "Analysis") -> float | None:
     """The share of people with a subscore that differs from their others by more than error."""
     if analysis.subscores is None:
         return None
-    piece = next(analysis.subscores.pieces()) if analysis.persons.height > 20_000 else analysis.subscores.scores
-    marked: Any = piece.drop_nulls("augmented").group_by("id").agg((pl.col("standing") != "").any())["standing"].mean()
+    marked: Any = (
+        analysis.subscores.some_scores.drop_nulls("augmented")
+        .group_by("id")
+        .agg((pl.col("standing") != "").any())["standing"]
+        .mean()
+    )
     return float(marked or 0.0)
 
 

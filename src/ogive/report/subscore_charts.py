@@ -81,7 +81,7 @@ def _examples(scores: pl.DataFrame) -> dict[str, str]:
 @chart
 def profiles(found: "Augmentation", ids: Sequence[str] | None = None) -> Figure:
     """Some persons' subscores, with 95% intervals for the augmented ones. By default, three unnamed examples."""
-    scores = found.scores if ids else next(piece for piece in found.pieces() if piece["augmented"].is_not_null().any())
+    scores = found.scores if ids else found.some_scores
     if ids and (unknown := sorted(set(map(str, ids)) - set(scores["id"]))):
         raise InputError(f"There is nobody with the id {listing(unknown)}.")
     names, chosen = _names(found), {short(name): str(name) for name in ids} if ids else _examples(scores)
