@@ -201,7 +201,9 @@ def long_sheets(
     whole = pl.concat(
         persons_of(frame, columns.person).with_columns(item=as_text(frame[item]), answer=frame[answer].cast(pl.String))
         for frame in table.frames()
-    ).filter(pl.any_horizontal(pl.col("id", "item", "answer").str.strip_chars() != ""))
+    )
+    if whole["id"].has_nulls():
+        whole = whole.filter(pl.any_horizontal(pl.col("id", "item", "answer").str.strip_chars() != ""))
     for role in ("id", "item"):
         if whole[role].has_nulls():
             row = whole.filter(pl.col(role).is_null())["row"][0]

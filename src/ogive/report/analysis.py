@@ -20,12 +20,8 @@ def _standing(analysis: "Analysis") -> float | None:
     """The share of people with a subscore that differs from their others by more than error."""
     if analysis.subscores is None:
         return None
-    marked: Any = (
-        analysis.subscores.some_scores.drop_nulls("augmented")
-        .group_by("id")
-        .agg((pl.col("standing") != "").any())["standing"]
-        .mean()
-    )
+    scores = analysis.subscores.some_scores.drop_nulls("augmented")
+    marked: Any = scores.group_by("id").agg((pl.col("standing") != "").any())["standing"].mean()
     return float(marked or 0.0)
 
 
