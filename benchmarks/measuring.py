@@ -50,7 +50,7 @@ def against(case, taken, peer, peer_taken, reach, accurate=True):
         case,
         seconds(taken),
         f"{peer}, {seconds(peer_taken)}",
-        f"{ratio:.3g}x",
+        f"{ratio:.3g}x" if ratio < 100 else f"{ratio:,.0f}x",
         f"{reach}x",
         ratio >= reach and accurate,
     )

@@ -31,6 +31,7 @@ def test_contract(name, width):
     family = ogive.load(bank_table(3, name, width)).curves.families[0]
     model, params = family.model, family.params
     close(np.exp(model.log_probabilities(params, THETA)).sum(axis=1), 1, 1e-12)
+    close(np.log(model.probabilities(params, 9 * THETA)), model.log_probabilities(params, 9 * THETA), 1e-10)
     close(model.gradients(params, THETA), ItemModel.gradients(model, params, THETA), 1e-7)
     close(model.slopes(params, THETA), ItemModel.slopes(model, params, THETA), 1e-6)
     close(model.internal(model.report(params)), params, 1e-12)

@@ -70,7 +70,8 @@ def fit_items(
     with serial_blas():
         statistics, fixed = job.statistics(), np.array([bool(item.parameters) for item in job.items])
         refuse_zeros_for_blanks(job.items, statistics, responses)
-        sets = existence.unlinked_sets(statistics.sample, fixed)
+        one_for_all = statistics.n.max() >= job.sizes.sum()  # An item that everyone has links all the others.
+        sets = [] if one_for_all else existence.unlinked_sets(statistics.sample, fixed)
         sequential = any(item.sequential for item in job.items)
         if sets and (not (equivalent_groups or sequential) or method not in (None, "mml")):
             raise existence.unlinked(sets, [item.name for item in job.items])

@@ -9,6 +9,7 @@ from ogive.kernels.arrays import Flags, Floats
 from ogive.values import record
 
 FENCE = 20.0
+STANDARD = Population()
 
 
 @record
@@ -59,7 +60,7 @@ class Groups:
 
     def densities(self, x: Floats, nodes: Floats) -> tuple[Floats, Floats]:
         """Their `densities`, without the derivatives if no parameter is free."""
-        return densities(self.natural(x), nodes) if len(x) else (Population().weights(nodes)[None], np.zeros(0))
+        return densities(self.natural(x), nodes) if len(x) else (STANDARD.weights(nodes)[None], np.zeros(0))
 
     def jacobian(self, x: Floats) -> Floats:
         """Parameters by the flattened entries of `natural`."""

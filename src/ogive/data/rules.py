@@ -54,7 +54,11 @@ def make_rules(
     blank = reading.blank or ("wrong" if keyed.any() else "missing")
     wrong = (found.counts * ((kinds == OMITTED) | ((kinds == EMPTY) & (blank == "wrong")))).any(axis=1)
     answers = [list(compress(found.labels, row)) for row in given.tolist()]
-    scores = {n: _scores(found, n, item, answers[n]) for n, item in enumerate(items) if not item.keys}
+    scores, alike = {}, dict[tuple[object, ...], dict[str, float]]()
+    for n, item in enumerate(items):
+        if not item.keys:
+            case = item.min_score, item.max_score, *answers[n]
+            scores[n] = alike[case] = alike.get(case) or _scores(found, n, item, answers[n])
     notices = []
     if keyed.any():
         _check_keys(found, items, answers, trusted)

@@ -108,7 +108,7 @@ class Curves:
 
     def probabilities(self, theta: Floats) -> Floats:
         """The chance of each cell."""
-        return np.exp(self._table(theta, lambda family: family.model.log_probabilities(family.params, theta)))
+        return self._table(theta, lambda family: family.model.probabilities(family.params, theta))
 
     def slopes(self, theta: Floats) -> Floats:
         """The derivative of each cell's log probability."""

@@ -69,23 +69,23 @@ def e_step(
         np.empty((n if wanted & MOMENTS else 0, 2)),
         np.zeros((n if wanted & DENSITIES else 0, room.shape[1])),
     )
-    _tabulate(packed, probability, False, tables.likelihood)
+    _tabulate(packed.cell_start, packed.cells, probability, False, tables.likelihood)
     if (done := _e_step(packed, tables, group, weights, 0, out)) < n:
         with np.errstate(divide="ignore"):
             tables = tables._replace(log_likelihood=lane_table(n_chunks, n_nodes), log_prior=np.log(prior))
-        _tabulate(packed, np.log(np.maximum(probability, 1e-300)), True, tables.log_likelihood)
+        _tabulate(packed.cell_start, packed.cells, np.log(np.maximum(probability, 1e-300)), True, tables.log_likelihood)
         _e_step(packed, tables, group, weights, done, out)
     return Posteriors(out[0], out.counts[:, :n_nodes], out.mass[:, :n_nodes], out.moments, out.densities[:, :n_nodes])
 
 
 @kernel
-def _tabulate(packed: Packed, source: Floats, logarithms: int, table: Floats) -> None:
+def _tabulate(cell_start: Ints, cells: Ints, source: Floats, logarithms: int, table: Floats) -> None:
     """Each chunk's likelihood at each node."""
     for c in range(len(table)):
         for q in range(0, table.shape[1], LANES):
             value = repeated(0.0 if logarithms else 1.0)
-            for m in range(packed.cell_start[c], packed.cell_start[c + 1]):
-                own = load(source, packed.cells[np.uint64(m)], q)
+            for m in range(cell_start[c], cell_start[c + 1]):
+                own = load(source, cells[np.uint64(m)], q)
                 value = value + own if logarithms else value * own
             store(table, c, q, value)
 

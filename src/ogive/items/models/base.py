@@ -44,6 +44,10 @@ class ItemModel(ABC):
     def log_probabilities(self, params: Floats, theta: Floats) -> Floats:
         """Items by categories by theta."""
 
+    def probabilities(self, params: Floats, theta: Floats) -> Floats:
+        """The same as chances, for a model that has a quicker way to them."""
+        return np.exp(self.log_probabilities(params, theta), dtype=np.float64)
+
     def gradients(self, params: Floats, theta: Floats) -> Floats:
         """Derivatives of the log probabilities: items by parameters by categories by theta."""
         steps = 1e-5 * np.eye(params.shape[1])

@@ -32,6 +32,9 @@ class Rasch(ItemModel):
     def log_probabilities(self, params: Floats, theta: Floats) -> Floats:
         return _general(params).log_probabilities(self._with_slope(params), theta)
 
+    def probabilities(self, params: Floats, theta: Floats) -> Floats:
+        return _general(params).probabilities(self._with_slope(params), theta)
+
     def gradients(self, params: Floats, theta: Floats) -> Floats:
         in_thresholds = -_general(params).gradients(self._with_slope(params), theta)[:, 1:]
         # `report` is linear, so the images of the unit vectors are its Jacobian.

@@ -31,6 +31,12 @@ class ThreePL(TwoPL):
         out[:, 1] = np.logaddexp(out[:, 1], -softplus(-odds[:, 0]))
         return out
 
+    def probabilities(self, params: Floats, theta: Floats) -> Floats:
+        odds = params[:, 2, None, None]
+        out = self._chances(params, theta) * logistic(-odds)
+        out[:, 1] += logistic(odds[:, 0])
+        return out
+
     def gradients(self, params: Floats, theta: Floats) -> Floats:
         guessing = logistic(params[:, 2, None])
         knows = logistic(self._logits(params, theta)[:, 0])

@@ -30,6 +30,9 @@ class TwoPL(SlopeIntercept):
         logits = self._logits(params, theta)
         return np.asarray(np.minimum(SIGN * logits, 0.0) - np.log1p(np.exp(-np.abs(logits))))
 
+    def probabilities(self, params: Floats, theta: Floats) -> Floats:
+        return self._chances(params, theta)
+
     def gradients(self, params: Floats, theta: Floats) -> Floats:
         return self._residuals(params, theta)[:, None] * np.array([theta, 1 + 0 * theta])[:, None]
 
@@ -39,8 +42,11 @@ class TwoPL(SlopeIntercept):
     def _logits(self, params: Floats, theta: Floats) -> Floats:
         return params[:, 0, None, None] * theta + params[:, 1, None, None]
 
-    def _residuals(self, params: Floats, theta: Floats) -> Floats:
-        """Derivatives of the log probabilities in the logit."""
+    def _chances(self, params: Floats, theta: Floats) -> Floats:
         odds = np.exp(np.minimum(-self._logits(params, theta), 700.0))
         right = 1.0 / (1.0 + odds)
-        return np.concatenate([-right, odds * right], axis=1)
+        return np.concatenate([odds * right, right], axis=1)
+
+    def _residuals(self, params: Floats, theta: Floats) -> Floats:
+        """Derivatives of the log probabilities in the logit."""
+        return np.asarray(SIGN * self._chances(params, theta)[:, ::-1])
