@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/ogive analyze demo/example/responses.csv --items demo/example/items.csv --cut-score 60 --out demo/results
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 test-slow: .venv/.installed-dev
 	$(BIN)/pytest -q -m slow
