@@ -118,11 +118,6 @@ class Likelihood:
         fine = current[1] - current[0] <= 1.05 * max(spacing, wanted[1] - wanted[0])
         return current if wide and fine and len(current) <= 2 * len(wanted) else wanted
 
-    def expect(self, x: Floats, nodes: Floats) -> Expected:
-        """The E-step."""
-        prior = self.groups.densities(x[self.slots.size :], nodes)[0]
-        return self._blocks.sum(_expect, self.slots.at(x).probabilities(nodes), prior, nodes)
-
     @cached_property
     def normal_priors(self) -> list[tuple[Floats, Floats]]:
         """For each family, the priors' means, and each item's precisions."""

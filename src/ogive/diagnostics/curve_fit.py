@@ -64,7 +64,7 @@ class CurveFit:
                 for _ in range(20):
                     theta = self.nodes - shift[number]
                     slopes = family.model.slopes(params[None], theta)[0]
-                    chances = np.exp(family.model.log_probabilities(params[None], theta)[0])
+                    chances = family.model.probabilities(params[None], theta)[0]
                     information[number] = (chances * slopes**2 * self._takers[number]).sum() + 1e-9
                     step = float(np.clip((self.counts[cells] * slopes).sum() / information[number], -1, 1))
                     shift[number] -= step
